@@ -1,0 +1,61 @@
+// The compiler as a library. This header needs neither LLVM nor MLIR.
+
+#ifndef STEPWELL_COMPILER_COMPILER_H
+#define STEPWELL_COMPILER_COMPILER_H
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace stepwell {
+
+/// Each field is a flag's value as the user wrote it; empty means that it was not given.
+struct CompileOptions {
+  /// `--target`: one variant each. None means this machine's CPU.
+  std::vector<std::string> targets;
+  /// `--compile-from`: the phase that the source has already been through.
+  std::string from;
+  /// `--compile-to`: the phase after which to stop and give MLIR text.
+  std::string to;
+  /// `--emit`: what to give in place of a module.
+  std::string emit;
+};
+
+struct CompiledVariant {
+  std::string target;
+  /// What a CPU must have to run it, beyond its architecture's baseline.
+  std::vector<std::string> features;
+};
+
+struct CompileResult {
+  bool succeeded = false;
+  /// The bytes of a module file, or what `to` or `emit` asked for.
+  std::string output;
+  /// Errors and notes, ready to print, each line ended. On failure there is one error.
+  std::string diagnostics;
+  /// Filled when `output` is a module.
+  std::vector<CompiledVariant> variants;
+};
+
+/// Compiles MLIR text or bytecode. `sourceName` is what diagnostics call it.
+CompileResult compile(std::string_view source, const std::string &sourceName,
+                      const CompileOptions &options);
+
+/// Applies MLIR's own `--mlir-*` flags (IR printing, timing, threading) to this process. Call it
+/// at most once, before `compile`. Returns an error message, or an empty string.
+std::string applyMlirFlags(const std::vector<std::string> &flags);
+
+struct TargetSummary {
+  /// A value for `--target`.
+  std::string name;
+  std::string description;
+};
+
+std::vector<TargetSummary> listTargets();
+
+/// Such as "LLVM 22.1.8".
+std::string backendVersion();
+
+} // namespace stepwell
+
+#endif // STEPWELL_COMPILER_COMPILER_H
