@@ -1,3 +1,6 @@
 find_package(GTest REQUIRED)
 add_subdirectory(runtime)
 add_subdirectory(tools)
+if(STEPWELL_BUILD_FUZZERS)
+  add_subdirectory(fuzz)
+endif()
