@@ -33,9 +33,7 @@ endif()
 
 find_program(CCACHE ccache)
 if(CCACHE)
-  # Without the sloppiness, ccache refuses files that use a precompiled header.
-  set(CMAKE_CXX_COMPILER_LAUNCHER ${CMAKE_COMMAND} -E env
-      CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime ${CCACHE})
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${PROJECT_SOURCE_DIR}/cmake/ccache-launcher)
 endif()
 
 add_subdirectory(runtime)

@@ -1,0 +1,51 @@
+# The front door: each target installs what it lacks, then calls CMake or a script.
+
+INSTALL := scripts/install.sh
+PYTHON := build/venv/bin/python
+
+# $(call build,ON) also builds the unit tests, which need GoogleTest.
+define build
+	@cmake --preset default --log-level=WARNING -DSTEPWELL_BUILD_TESTS=$(1) >/dev/null
+	cmake --build build
+endef
+
+.PHONY: all run test test-long bench lint format clean help
+.NOTPARALLEL:
+
+all: ## Build stepwell, stepwell-run and stepwell-opt into build/bin (the default)
+	@$(INSTALL) build
+	$(call build,OFF)
+
+run: ## Build, then compile, run, check and time a 1024x1024x1024 matmul
+	@$(INSTALL) build run
+	$(call build,OFF)
+	@$(PYTHON) scripts/run_example.py
+
+test: ## Build and run the tests; SUITES="lit e2e" picks some
+	@$(INSTALL) build test
+	$(call build,ON)
+	@$(PYTHON) scripts/run_tests.py $(SUITES)
+
+test-long: ## The same, with the long sweeps and longer fuzzing
+	@$(INSTALL) build test
+	$(call build,ON)
+	@$(PYTHON) scripts/run_tests.py --long $(SUITES)
+
+bench: all ## Measure against OpenBLAS, oneDNN and IREE; takes BENCH_FLAGS
+	bench/run $(BENCH_FLAGS)
+
+lint: ## Run clang-format, clang-tidy, ruff and mypy
+	@$(INSTALL) build test lint
+	$(call build,ON)
+	@cmake --preset lint --log-level=WARNING >/dev/null
+	@$(PYTHON) scripts/lint.py
+
+format: ## Rewrite the C, C++ and Python sources in the project's format
+	@$(INSTALL) lint
+	@$(PYTHON) scripts/lint.py --format
+
+clean: ## Delete build/
+	rm -rf build
+
+help: ## Print this list
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 12
