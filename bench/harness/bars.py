@@ -1,0 +1,101 @@
+"""The bars that Stepwell sets itself, and whether a run's results meet them."""
+
+import statistics
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from .results import (
+    BANDWIDTH,
+    DYNAMIC,
+    IREE,
+    ONEDNN,
+    OPENBLAS,
+    OWN_F32,
+    PEAK,
+    STEPWELL,
+    Footprint,
+    Race,
+    Results,
+    by_threads,
+)
+
+# Memory becomes resident a huge page at a time, and a first call also touches code and stacks.
+# Against smaller operands than this, the resident set says nothing about packing.
+LEAST_OPERANDS_FOR_RESIDENT = 4 << 20
+
+
+@dataclass(frozen=True)
+class Bar:
+    measure: str
+    figure: float
+    limit: float
+    at_most: bool = False
+    percent: bool = False
+    # Where the figure is the worst of several, the workload that gave it.
+    worst: str = ""
+
+    @property
+    def met(self) -> bool:
+        return self.figure <= self.limit if self.at_most else self.figure >= self.limit
+
+
+def judge(results: Results) -> list[Bar]:
+    """Every bar that the run measured."""
+    bars: list[Bar] = []
+    for threads, races in by_threads(results.section("f32")).items():
+        label = f"f32 against the faster of OpenBLAS and oneDNN, {threads}"
+        speedups = _speedups(races, OPENBLAS, ONEDNN)
+        bars += _geomean(f"{label}: geomean", speedups, 1.0)
+        bars += _worst(f"{label}: worst shape", speedups, 0.85)
+    for threads, races in by_threads(results.section("f32", "types")).items():
+        bars += _geomean(f"Against IREE, {threads}: geomean", _speedups(races, IREE), 1.1)
+    alone = [race for race in results.section("f32") if race.threads == 1]
+    bars += _worst("Share of the FMA peak, 1 thread", _speedups(alone, PEAK), 0.85, percent=True)
+    for threads, races in by_threads(results.section("types")).items():
+        bars += _worst(f"i8 against our f32, {threads}", _speedups(races, OWN_F32), 1.5)
+    for threads, races in by_threads(results.section("bandwidth")).items():
+        label = f"One row's share of the read bandwidth, {threads}"
+        bars += _worst(label, _speedups(races, BANDWIDTH), 0.8, percent=True)
+    for threads, races in by_threads(results.section("f32")).items():
+        # The static program's speed-up is the dynamic one's time in units of its own.
+        label = f"Time with dynamic sizes against static, {threads}: worst shape"
+        bars += _worst(label, _speedups(races, DYNAMIC), 1.05, at_most=True, percent=True)
+    times = _speedups(results.section("compile"), STEPWELL, of=IREE)
+    bars += _worst("Time to compile against IREE's", times, 1.0, at_most=True, percent=True)
+    bars += _memory(results.footprints)
+    return bars
+
+
+def _speedups(races: list[Race], *rivals: str, of: str = STEPWELL) -> dict[str, float]:
+    figures = {race.name: race.speedup(*rivals, of=of) for race in races}
+    return {name: figure for name, figure in figures.items() if figure is not None}
+
+
+def _geomean(measure: str, figures: dict[str, float], limit: float) -> Iterator[Bar]:
+    if figures:
+        yield Bar(
+            f"{measure} of {len(figures)}", statistics.geometric_mean(figures.values()), limit
+        )
+
+
+def _worst(
+    measure: str,
+    figures: dict[str, float],
+    limit: float,
+    at_most: bool = False,
+    percent: bool = False,
+) -> Iterator[Bar]:
+    if figures:
+        name = (max if at_most else min)(figures, key=figures.__getitem__)
+        yield Bar(measure, figures[name], limit, at_most, percent, name)
+
+
+def _memory(footprints: list[Footprint]) -> Iterator[Bar]:
+    large = [f for f in footprints if f.operands >= LEAST_OPERANDS_FOR_RESIDENT]
+    shares = {
+        "Allocated": {f.name: f.allocated / f.allowance for f in footprints},
+        "Resident": {f.name: f.resident / f.allowance for f in large},
+    }
+    for kind, figures in shares.items():
+        label = f"{kind} memory against operands + result + one packed copy"
+        yield from _worst(label, figures, 1.0, at_most=True, percent=True)

@@ -1,0 +1,151 @@
+"""Starts the contenders for one race, and runs it."""
+
+import statistics
+import sys
+import tempfile
+from collections.abc import Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import machine, processes, timing
+from .case import Case
+from .errors import BenchError
+from .iree import Iree
+from .matmul import Matmul
+from .results import BANDWIDTH, IREE, ONEDNN, OPENBLAS, PEAK, STEPWELL, Entry, Race, Results
+from .worker import Worker
+from .workload import Workload
+
+
+@dataclass(frozen=True)
+class Bench:
+    """What all the races of a run share."""
+
+    # Holds stepwell and stepwell-bench-worker.
+    programs: Path
+    # Holds the peers' shared libraries.
+    libraries: Path
+    peers: frozenset[str]
+    iree: Iree | None
+    thread_counts: list[int]
+    rounds: timing.Rounds
+    results: Results
+
+    def compile_command(self, source: Path, module: Path) -> processes.Command:
+        return [self.programs / "stepwell", "compile", source, "-o", module]
+
+
+class Lineup(ExitStack):
+    """The contenders for one workload. Its processes and files last until it is closed."""
+
+    def __init__(self, bench: Bench, workload: Workload, threads: int) -> None:
+        super().__init__()
+        self._bench, self._cpus = bench, machine.cpus()[:threads]
+        self._folder = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="stepwell-")))
+        self._contenders: list[timing.Contender] = []
+        self._streamed_bytes = 0
+        self.case = Case(workload, self._folder)
+
+    def add_stepwell(self, family: str = STEPWELL, workload: Workload | None = None) -> Worker:
+        """Stepwell on the race's workload, or on another that is to be compared with it."""
+        case = Case(workload, self._folder) if workload else self.case
+        case.source.write_text(case.workload.program())
+        processes.run(self._bench.compile_command(case.source, case.module))
+        flags = [f"--module={case.module}", f"--threads={len(self._cpus)}"]
+        flags += case.input_flags(case.workload.argument_count)
+        return self._start(family, "stepwell", flags, case)
+
+    def add_libraries(self) -> None:
+        """Every way that OpenBLAS and oneDNN have to do the workload, if they have any."""
+        matmul = self.case.workload
+        if not isinstance(matmul, Matmul) or matmul.types != "f32":
+            return
+        threads = str(len(self._cpus))
+        libraries = {
+            OPENBLAS: (
+                "libopenblas.so.0",
+                {"OPENBLAS_NUM_THREADS": threads},
+                ["openblas-gemm"] + ["openblas-gemv"] * (matmul.m == 1),
+            ),
+            ONEDNN: (
+                "libdnnl.so.3",
+                {"OMP_NUM_THREADS": threads, "OMP_PROC_BIND": "true"},
+                ["onednn-gemm", "onednn-matmul"] + ["onednn-reordered"] * matmul.constant_rhs,
+            ),
+        }
+        for family, (library, env, jobs) in libraries.items():
+            if family not in self._bench.peers:
+                continue
+            flags = [
+                f"--library={self._bench.libraries / library}",
+                f"--transpose-lhs={int(matmul.transpose_lhs)}",
+                f"--transpose-rhs={int(matmul.transpose_rhs)}",
+                *self.case.input_flags(2),
+            ]
+            # Or the worker would start with the system's C++ library, which may be too old.
+            env["LD_LIBRARY_PATH"] = str(self._bench.libraries)
+            for job in jobs:
+                worker = self._start(family, job, flags, self.case, env)
+                self._bench.results.facts[family] = worker.version
+
+    def add_iree(self) -> None:
+        if not self._bench.iree:
+            return
+        failures: dict[str, str] = {}
+        best = self._bench.iree.fastest(self.case, self._cpus, failures)
+        name = self.case.workload.name
+        for variant, cause in failures.items():
+            self._bench.results.note(f"{IREE} ({variant}) on {name}: {cause}")
+        if best:
+            self._contenders.append(best)
+        else:
+            self._bench.results.note(f"{IREE} gave no right answer on {name}, and is left out")
+
+    def add_fma_peak(self) -> None:
+        flags = [f"--operations={self.case.workload.operations}"]
+        self._bench.results.facts[PEAK] = self._start(PEAK, "fma-peak", flags, None).variant
+
+    def add_read(self, streamed_bytes: int) -> None:
+        """A plain read of that many bytes, from memory and never from a cache."""
+        self._streamed_bytes = streamed_bytes
+        buffer_bytes = max(512 << 20, 8 * machine.last_level_cache_bytes(self._cpus))
+        flags = [f"--bytes={streamed_bytes}", f"--buffer-bytes={buffer_bytes}"]
+        self._start(BANDWIDTH, "read", flags, None)
+
+    def race(self, rounds: timing.Rounds) -> Race:
+        workload = self.case.workload
+        race = Race(workload.name, len(self._cpus), workload.operations, self._streamed_bytes)
+        progress = []
+        times = timing.race(self._contenders, rounds)
+        for contender, seconds in zip(self._contenders, times, strict=True):
+            label = contender.family + f" ({contender.variant})" * bool(contender.variant)
+            # After the timed calls, which also catches a result that builds up from call to call.
+            try:
+                contender.verify()
+            except BenchError as error:
+                if contender.family not in self._bench.peers:
+                    raise BenchError(f"{label} on {race.name}: {error}") from None
+                self._bench.results.note(f"{label} is left out of {race.name}: {error}")
+                continue
+            race.enter(contender.family, Entry(contender.variant, seconds))
+            progress.append(f"{label} {race.operations / statistics.median(seconds) / 1e9:.1f}")
+        heading = f"{race.name}, threads {race.threads}, {len(times[0])} rounds"
+        print(f"{heading}: {', '.join(progress)}", file=sys.stderr)
+        return race
+
+    def _start(
+        self,
+        family: str,
+        job: str,
+        flags: list[str],
+        case: Case | None,
+        env: Mapping[str, str] = {},
+    ) -> Worker:
+        if case:
+            flags = [*flags, f"--result-bytes={case.workload.result.nbytes}"]
+        program = self._bench.programs / "stepwell-bench-worker"
+        worker = Worker(family, [program, job, *flags], self._cpus, case, env)
+        self.callback(worker.close)
+        self._contenders.append(worker)
+        return worker

@@ -1,0 +1,190 @@
+"""IREE as a contender: compiles its flag variants, picks the fastest, and times it natively."""
+
+import hashlib
+import importlib.metadata
+import json
+import statistics
+import time
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from . import machine, processes, timing
+from .case import Case
+from .errors import BenchError
+from .results import IREE
+
+COMMON_FLAGS = [
+    "--iree-hal-target-device=local",
+    "--iree-hal-local-target-device-backends=llvm-cpu",
+    "--iree-llvmcpu-target-cpu=host",
+    "--iree-input-demote-f64-to-f32=false",
+]
+USUAL_FLAGS = ["--iree-opt-level=O2", "--iree-opt-data-tiling"]
+VARIANTS = {
+    "O2": USUAL_FLAGS,
+    "O3": ["--iree-opt-level=O3", "--iree-opt-data-tiling"],
+    "ukernels": [*USUAL_FLAGS, "--iree-llvmcpu-enable-ukernels=all"],
+    "global tiling": ["--iree-opt-level=O2", "--iree-global-opt-data-tiling"],
+    "no tiling": ["--iree-opt-level=O2", "--iree-opt-data-tiling=false"],
+}
+UNDISTRIBUTED = "--iree-llvmcpu-disable-distribution=true"
+COMPILE_SECONDS = 60
+
+# IREE allocates its own operands. This gives them huge pages, as the other contenders' have.
+HUGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
+# A candidate this close to the best after one try gets more tries.
+CLOSE = 1.2
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One compiled module on one device. Each turn is a new iree-benchmark-module."""
+
+    variant: str
+    benchmark: Path
+    module: Path
+    case: Case
+    cpus: Sequence[int]
+    synchronous: bool
+    family: str = IREE
+
+    def sample(self, calls: int, samples: int) -> list[float]:
+        return self.measure(f"{calls}x", samples)
+
+    def verify(self) -> None:
+        self.measure("1x", 1, check=True)
+
+    def measure(
+        self, length: str, samples: int, check: bool = False, timeout: float | None = None
+    ) -> list[float]:
+        report = self.case.folder / "iree.json"
+        command: list[str | Path] = [
+            self.benchmark,
+            f"--module={self.module}",
+            "--function=main",
+            *self.case.input_flags(self.case.workload.argument_count),
+            f"--device={'local-sync' if self.synchronous else 'local-task'}",
+            f"--task_topology_cpu_ids={','.join(map(str, self.cpus))}",
+            "--device_allocator=caching",
+            f"--benchmark_min_time={length}",
+            f"--benchmark_repetitions={samples}",
+            f"--benchmark_out={report}",
+            "--time_unit=ns",
+        ]
+        if check:
+            command += ["--enable_output_processing", f"--output=@{self.case.answer}"]
+        with processes.confined_to(self.cpus):
+            processes.run(command, HUGE_PAGES, timeout)
+        if check:
+            self.case.check_answer()
+        rows = json.loads(report.read_text())["benchmarks"]
+        assert all(row["time_unit"] == "ns" for row in rows)
+        return [row["real_time"] / 1e9 for row in rows if row["run_type"] == "iteration"]
+
+
+class Iree:
+    def __init__(self, cache: Path, cpu: str) -> None:
+        # The programs themselves: the commands on the PATH start Python first.
+        self._compiler = _installed("iree-base-compiler", "_mlir_libs", "iree-compile")
+        self._benchmark = _installed("iree-base-runtime", "_runtime_libs", "iree-benchmark-module")
+        self.version = importlib.metadata.version("iree-base-compiler")
+        self._cache, self._cpu = cache, cpu
+        cache.mkdir(parents=True, exist_ok=True)
+
+    def compile_command(self, source: Path, module: Path, flags: list[str]) -> processes.Command:
+        return [self._compiler, source, *COMMON_FLAGS, *flags, "-o", module]
+
+    def fastest(
+        self, case: Case, cpus: Sequence[int], failures: dict[str, str]
+    ) -> Candidate | None:
+        """The best variant that gives the right answer. `failures` gets why others gave none."""
+        heat = _Heat(failures)
+
+        def enter(variants: dict[str, list[str]], synchronous: bool) -> None:
+            for name, module in self._compile_all(case, variants, failures).items():
+                name += ", local-sync" * synchronous
+                heat.enter(Candidate(name, self._benchmark, module, case, cpus, synchronous))
+
+        enter(VARIANTS, synchronous=len(cpus) == 1)
+        if len(cpus) == 1:
+            best = [candidate.variant.partition(",")[0] for candidate in heat.ranking()[:2]]
+            enter({name: VARIANTS[name] for name in best}, synchronous=False)
+            undistributed = {f"{n}, undistributed": [*VARIANTS[n], UNDISTRIBUTED] for n in best}
+            enter(undistributed, synchronous=True)
+        return heat.winner()
+
+    def _compile_all(
+        self, case: Case, variants: dict[str, list[str]], failures: dict[str, str]
+    ) -> dict[str, Path]:
+        """A module for each variant that compiles, and differs from those before it."""
+        program = case.workload.program()
+        source = case.folder / "iree.mlir"
+        source.write_text(program)
+        with ThreadPoolExecutor(len(machine.cpus())) as pool:
+            jobs = {n: pool.submit(self._compile, source, program, f) for n, f in variants.items()}
+        distinct: dict[bytes, tuple[str, Path]] = {}
+        for name, job in jobs.items():
+            try:
+                distinct.setdefault(job.result().read_bytes(), (name, job.result()))
+            except BenchError as error:
+                failures[name] = str(error).replace(f"{case.folder}/", "")
+        return dict(distinct.values())
+
+    def _compile(self, source: Path, program: str, flags: list[str]) -> Path:
+        key = "\n".join([self.version, self._cpu, *COMMON_FLAGS, *flags, program])
+        module = self._cache / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.vmfb"
+        if not module.exists():
+            partial_module = module.with_suffix(".partial")
+            processes.run(self.compile_command(source, partial_module, flags), {}, COMPILE_SECONDS)
+            partial_module.replace(module)
+        return module
+
+
+class _Heat:
+    """A short first round, which finds the candidate worth timing at length."""
+
+    def __init__(self, failures: dict[str, str]) -> None:
+        self._failures = failures
+        self._tried: list[tuple[float, Candidate]] = []
+        self._timeout: float | None = None
+
+    def enter(self, candidate: Candidate) -> None:
+        start = time.monotonic()
+        try:
+            seconds = min(candidate.measure("0.01s", 2, check=True, timeout=self._timeout))
+        except processes.TimeLimitError:
+            return
+        except BenchError as error:
+            self._failures[candidate.variant] = str(error)
+            return
+        # Some variants take seconds a call. One that is far behind need not finish.
+        timeout = 0.3 + 2 * (time.monotonic() - start)
+        self._timeout = min(timeout, self._timeout or timeout)
+        self._tried.append((seconds, candidate))
+        self._tried.sort(key=lambda pair: pair[0])
+
+    def ranking(self) -> list[Candidate]:
+        return [candidate for _, candidate in self._tried]
+
+    def winner(self) -> Candidate | None:
+        close = [pair for pair in self._tried if pair[0] <= CLOSE * self._tried[0][0]]
+        if len(close) < 2:
+            return close[0][1] if close else None
+        turns = [partial(timing.Turn.plan(seconds).take, candidate) for seconds, candidate in close]
+        again = timing.interleave(turns, timing.Rounds(least=1, seconds=0.6))
+        medians = [statistics.median([a, *b]) for (a, _), b in zip(close, again, strict=True)]
+        return close[medians.index(min(medians))][1]
+
+
+def _installed(package: str, folder: str, program: str) -> Path:
+    try:
+        files = importlib.metadata.files(package) or []
+    except importlib.metadata.PackageNotFoundError:
+        files = []
+    for file in files:
+        if file.parts[-2:] == (folder, program):
+            return Path(file.locate())
+    raise BenchError(f"no {program} from the Python package {package}; bench/run installs it")

@@ -1,0 +1,145 @@
+"""Results as Markdown, for the terminal and for the generated part of a page."""
+
+import math
+from collections.abc import Sequence
+
+from .bars import Bar, judge
+from .errors import BenchError
+from .results import (
+    BANDWIDTH,
+    DYNAMIC,
+    IREE,
+    ONEDNN,
+    OPENBLAS,
+    OWN_F32,
+    PEAK,
+    STEPWELL,
+    Race,
+    Results,
+    by_threads,
+)
+
+BEGIN = "<!-- `make bench` rewrites everything from here -->"
+END = "<!-- to here. -->"
+
+RATE_TITLES = {
+    "shapes": "Chosen shapes",
+    "f32": "f32",
+    "types": "Other types",
+    "constant": "Constant weights",
+}
+
+
+def render(results: Results, plot: str = "") -> str:
+    """Every table that has rows. `plot` is the path of an image to show among them."""
+    parts = [table(["Setup", ""], [list(fact) for fact in results.facts.items()])]
+    if plot:
+        parts.append(f"![The rate of each contender on each workload]({plot})")
+    for section, title in RATE_TITLES.items():
+        for threads, races in by_threads(results.section(section)).items():
+            parts += [f"### {title}, {threads} (GFLOP/s)", _rates(races)]
+    if races := results.section("bandwidth"):
+        parts += ["### One row against the read bandwidth", _bandwidth(races)]
+    if races := results.section("compile"):
+        parts += ["### Time to compile (s)", _compile_times(races)]
+    if results.footprints:
+        parts += ["### Memory (MiB)", _memory(results)]
+    if results.notes:
+        parts += ["### Notes", "\n".join(f"- {note}" for note in results.notes)]
+    if bars := judge(results):
+        parts += ["### Bars", table(["Measure", "Figure", "Bar", "", "On"], [*map(_bar, bars)])]
+    return "\n\n".join(parts)
+
+
+def splice(page: str, generated: str) -> str:
+    """The page, with `generated` in place of what lay between its two markers."""
+    before, begin, rest = page.partition(BEGIN)
+    _, end, after = rest.partition(END)
+    if not (begin and end):
+        raise BenchError(f"the page needs the line '{BEGIN}' and, after it, '{END}'")
+    return f"{before}{BEGIN}\n\n{generated}\n\n{END}{after}"
+
+
+def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    """A table that lines up as plain text too. Columns without a filled cell are left out."""
+    columns = [column for column in zip(header, *rows, strict=True) if any(column[1:])]
+    padded = []
+    for title, *cells in columns:
+        width = max(3, *map(len, [title, *cells]))
+        numeric = all(cell.rstrip("%").replace(".", "").isdigit() for cell in cells if cell)
+        pad = str.rjust if numeric else str.ljust
+        rule = "-" * (width - 1) + (":" if numeric else "-")
+        padded.append([pad(text, width) for text in [title, rule, *cells]])
+    return "\n".join(f"| {' | '.join(line)} |" for line in zip(*padded, strict=True))
+
+
+def _number(value: float | None, digits: int = 1) -> str:
+    return "" if value is None else f"{value:.{digits}f}"
+
+
+def _percent(value: float | None) -> str:
+    return "" if value is None else f"{value:.0%}"
+
+
+def _rates(races: list[Race]) -> str:
+    families = [STEPWELL, DYNAMIC, OWN_F32, OPENBLAS, ONEDNN, IREE, PEAK]
+    peers = [OPENBLAS, ONEDNN, IREE]
+    header = ["Workload", *families, "vs libraries", "vs IREE", *(f"{p} by" for p in peers)]
+    rows = [
+        [
+            race.name,
+            *(_number(race.rate(family)) for family in families),
+            _number(race.speedup(OPENBLAS, ONEDNN), 2),
+            _number(race.speedup(IREE), 2),
+            *(race.entries[peer].variant if peer in race.entries else "" for peer in peers),
+        ]
+        for race in races
+    ]
+    return table(header, rows)
+
+
+def _bandwidth(races: list[Race]) -> str:
+    header = ["Workload", "Threads", "Stepwell (GB/s)", "Plain read (GB/s)", "Share", "Read by"]
+    rows = [
+        [
+            race.name,
+            str(race.threads),
+            *(
+                _number(race.streamed_bytes / race.entries[family].median / 1e9)
+                for family in (STEPWELL, BANDWIDTH)
+            ),
+            _percent(race.speedup(BANDWIDTH)),
+            race.entries[BANDWIDTH].variant,
+        ]
+        for race in races
+    ]
+    return table(header, rows)
+
+
+def _compile_times(races: list[Race]) -> str:
+    def seconds(race: Race, family: str) -> str:
+        return _number(race.entries[family].median, 2) if family in race.entries else ""
+
+    rows = [[race.name, seconds(race, STEPWELL), seconds(race, IREE)] for race in races]
+    return table(["Workload", STEPWELL, IREE], rows)
+
+
+def _memory(results: Results) -> str:
+    header = ["Workload", "Threads", "Operands + result", "+ packed copy", "Allocated", "Resident"]
+    rows = []
+    for f in results.footprints:
+        sizes = [f.operands + f.result, f.allowance, f.allocated, f.resident]
+        rows.append([f.name, str(f.threads), *(_number(size / 2**20, 2) for size in sizes)])
+    return table(header, rows)
+
+
+def _bar(bar: Bar) -> list[str]:
+    # Rounded towards missing the bar, so that a miss never prints as the limit itself.
+    rounding = math.ceil if bar.at_most else math.floor
+    hundredths = rounding(round(bar.figure * 100, 9))
+
+    def show(value: float) -> str:
+        return _percent(value) if bar.percent else _number(value, 2)
+
+    limit = f"{'at most' if bar.at_most else 'at least'} {show(bar.limit)}"
+    return [bar.measure, show(hundredths / 100), limit, "met" if bar.met else "NOT MET", bar.worst]

@@ -1,0 +1,109 @@
+"""What a run measured, and the statistics that compare one contender with another."""
+
+import statistics
+from dataclasses import dataclass, field
+
+STEPWELL = "Stepwell"
+OPENBLAS = "OpenBLAS"
+ONEDNN = "oneDNN"
+IREE = "IREE"
+# Stepwell again, on the same shape with dynamic sizes, and with f32.
+DYNAMIC = "Dynamic sizes"
+OWN_F32 = "Stepwell f32"
+# The machine's limits. Their times are those of a call that ran at the limit.
+PEAK = "FMA peak"
+BANDWIDTH = "Read bandwidth"
+
+
+@dataclass(frozen=True)
+class Entry:
+    variant: str
+    # One figure for each round.
+    seconds: list[float]
+
+    @property
+    def median(self) -> float:
+        return statistics.median(self.seconds)
+
+
+@dataclass
+class Race:
+    """One workload at one thread count."""
+
+    name: str
+    threads: int
+    operations: int
+    # What a call must read from memory, where that bounds its speed.
+    streamed_bytes: int = 0
+    entries: dict[str, Entry] = field(default_factory=dict)
+
+    def enter(self, family: str, entry: Entry) -> None:
+        """Keeps the fastest entry of each family."""
+        if family not in self.entries or entry.median < self.entries[family].median:
+            self.entries[family] = entry
+
+    def rate(self, family: str) -> float | None:
+        """In 10^9 operations a second."""
+        entry = self.entries.get(family)
+        return self.operations / entry.median / 1e9 if entry else None
+
+    def speedup(self, *rivals: str, of: str = STEPWELL) -> float | None:
+        """How many times as fast as the best of `rivals`; None if a side is missing.
+
+        Times are divided within each round, which cancels a drift in the machine's speed.
+        """
+        ratios = [
+            statistics.median(
+                theirs / ours
+                for theirs, ours in zip(
+                    self.entries[rival].seconds, self.entries[of].seconds, strict=True
+                )
+            )
+            for rival in rivals
+            if rival in self.entries and of in self.entries
+        ]
+        return min(ratios, default=None)
+
+
+@dataclass(frozen=True)
+class Footprint:
+    """The memory that Stepwell took for one workload, in bytes."""
+
+    name: str
+    threads: int
+    operands: int
+    result: int
+    # The process's peak resident set, less what it held when idle.
+    resident: int
+    # As `stepwell bench` counts it.
+    allocated: int
+
+    @property
+    def allowance(self) -> int:
+        """The operands, the result and one packed copy of the operands."""
+        return 2 * self.operands + self.result
+
+
+@dataclass
+class Results:
+    # The machine and the versions, by label.
+    facts: dict[str, str] = field(default_factory=dict)
+    # By section.
+    races: dict[str, list[Race]] = field(default_factory=dict)
+    footprints: list[Footprint] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def section(self, *names: str) -> list[Race]:
+        return [race for name in names for race in self.races.get(name, [])]
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
+
+
+def by_threads(races: list[Race]) -> dict[str, list[Race]]:
+    """The races of each thread count, under a label such as "2 threads"."""
+    return {
+        f"{count} thread{'s' * (count > 1)}": [race for race in races if race.threads == count]
+        for count in sorted({race.threads for race in races})
+    }

@@ -1,0 +1,42 @@
+// The things that a worker can time.
+
+#ifndef STEPWELL_BENCH_WORKER_JOB_H
+#define STEPWELL_BENCH_WORKER_JOB_H
+
+#include "bench/worker/Setup.h"
+
+#include <functional>
+#include <string>
+
+namespace stepwell::bench {
+
+/// A worker has one job for its whole life, so a job never releases its library's handles.
+struct Job {
+  /// How it computes, for the report.
+  std::string variant;
+  /// Of the library that it calls.
+  std::string version;
+  /// One whole call, complete when it returns. Throws on failure.
+  std::function<void()> call;
+};
+
+/// Calls `main` in `--module`, on `--threads` threads.
+Job makeStepwell(const Setup &setup);
+
+/// These open `--library`, which takes its thread count from the environment.
+Job makeOpenBlasGemm(const Setup &setup);
+/// For one row.
+Job makeOpenBlasGemv(const Setup &setup);
+Job makeOneDnnGemm(const Setup &setup);
+Job makeOneDnnMatmul(const Setup &setup);
+/// Puts the weights into the layout that oneDNN likes, once and outside the calls.
+Job makeOneDnnReordered(const Setup &setup);
+
+/// Does `--operations` f32 operations in registers, shared among the CPUs that it may run on.
+Job makeFmaPeak(const Setup &setup);
+/// Reads the next `--bytes` of a buffer of `--buffer-bytes`, shared in the same way.
+Job makeRead(const Setup &setup);
+
+} // namespace stepwell::bench
+
+#endif // STEPWELL_BENCH_WORKER_JOB_H
