@@ -26,6 +26,7 @@ run python3-venv python3
 test python3-venv python3
 test llvm-22-tools -
 test libclang-rt-22-dev -
+test clang-tidy-22 clang-tidy-22
 test libgtest-dev -
 test libgmock-dev -
 test qemu-user qemu-aarch64
