@@ -3,12 +3,10 @@
 import hashlib
 import importlib.metadata
 import json
-import statistics
 import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 from . import machine, processes, timing
@@ -24,19 +22,23 @@ COMMON_FLAGS = [
 ]
 USUAL_FLAGS = ["--iree-opt-level=O2", "--iree-opt-data-tiling"]
 VARIANTS = {
+    # First because it is never very slow, and the first sets the time limit for the rest.
+    "no tiling": ["--iree-opt-level=O2", "--iree-opt-data-tiling=false"],
     "O2": USUAL_FLAGS,
     "O3": ["--iree-opt-level=O3", "--iree-opt-data-tiling"],
     "ukernels": [*USUAL_FLAGS, "--iree-llvmcpu-enable-ukernels=all"],
     "global tiling": ["--iree-opt-level=O2", "--iree-global-opt-data-tiling"],
-    "no tiling": ["--iree-opt-level=O2", "--iree-opt-data-tiling=false"],
 }
 UNDISTRIBUTED = "--iree-llvmcpu-disable-distribution=true"
 COMPILE_SECONDS = 60
 
 # IREE allocates its own operands. This gives them huge pages, as the other contenders' have.
 HUGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
-# A candidate this close to the best after one try gets more tries.
-CLOSE = 1.2
+# A new process takes a few calls to reach its speed, which the resident contenders have had.
+START_UP_SECONDS = 0.05
+# One try can be this far off on a noisy machine, so the few that come this close get more tries.
+CLOSE = 1.5
+FINALISTS = 4
 
 
 @dataclass(frozen=True)
@@ -52,13 +54,22 @@ class Candidate:
     family: str = IREE
 
     def sample(self, calls: int, samples: int) -> list[float]:
-        return self.measure(f"{calls}x", samples)
+        return self._measure(f"{calls}x", samples, warm_up=START_UP_SECONDS)
 
     def verify(self) -> None:
-        self.measure("1x", 1, check=True)
+        self._measure("1x", 1, check=True)
 
-    def measure(
-        self, length: str, samples: int, check: bool = False, timeout: float | None = None
+    def try_briefly(self, timeout: float | None = None) -> float:
+        """Seconds per call, roughly. Checks the answer."""
+        return min(self._measure("0.01s", 2, check=True, timeout=timeout))
+
+    def _measure(
+        self,
+        length: str,
+        samples: int,
+        warm_up: float = 0,
+        check: bool = False,
+        timeout: float | None = None,
     ) -> list[float]:
         report = self.case.folder / "iree.json"
         command: list[str | Path] = [
@@ -70,6 +81,7 @@ class Candidate:
             f"--task_topology_cpu_ids={','.join(map(str, self.cpus))}",
             "--device_allocator=caching",
             f"--benchmark_min_time={length}",
+            f"--benchmark_min_warmup_time={warm_up}",
             f"--benchmark_repetitions={samples}",
             f"--benchmark_out={report}",
             "--time_unit=ns",
@@ -137,9 +149,9 @@ class Iree:
         key = "\n".join([self.version, self._cpu, *COMMON_FLAGS, *flags, program])
         module = self._cache / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.vmfb"
         if not module.exists():
-            partial_module = module.with_suffix(".partial")
-            processes.run(self.compile_command(source, partial_module, flags), {}, COMPILE_SECONDS)
-            partial_module.replace(module)
+            unfinished = module.with_suffix(".partial")
+            processes.run(self.compile_command(source, unfinished, flags), {}, COMPILE_SECONDS)
+            unfinished.replace(module)
         return module
 
 
@@ -154,7 +166,7 @@ class _Heat:
     def enter(self, candidate: Candidate) -> None:
         start = time.monotonic()
         try:
-            seconds = min(candidate.measure("0.01s", 2, check=True, timeout=self._timeout))
+            seconds = candidate.try_briefly(self._timeout)
         except processes.TimeLimitError:
             return
         except BenchError as error:
@@ -170,13 +182,14 @@ class _Heat:
         return [candidate for _, candidate in self._tried]
 
     def winner(self) -> Candidate | None:
-        close = [pair for pair in self._tried if pair[0] <= CLOSE * self._tried[0][0]]
+        close = [pair for pair in self._tried[:FINALISTS] if pair[0] <= CLOSE * self._tried[0][0]]
         if len(close) < 2:
             return close[0][1] if close else None
-        turns = [partial(timing.Turn.plan(seconds).take, candidate) for seconds, candidate in close]
-        again = timing.interleave(turns, timing.Rounds(least=1, seconds=0.6))
-        medians = [statistics.median([a, *b]) for (a, _), b in zip(close, again, strict=True)]
-        return close[medians.index(min(medians))][1]
+        tries = [candidate.try_briefly for _, candidate in close]
+        again = timing.interleave(tries, timing.Rounds(least=1, seconds=1))
+        # Noise only ever adds time, so among so few tries the best says the most.
+        bests = [min(first, *later) for (first, _), later in zip(close, again, strict=True)]
+        return close[bests.index(min(bests))][1]
 
 
 def _installed(package: str, folder: str, program: str) -> Path:

@@ -13,11 +13,11 @@ COLOURS = {STEPWELL: "#0072b2", OPENBLAS: "#e69f00", ONEDNN: "#009e73", IREE: "#
 
 
 def draw(results: Results, path: Path) -> None:
-    panels = by_threads(results.section("f32", "types"))
-    # Each bar is one unit high, and a workload has only the bars that were measured.
-    lines = max(
-        sum(1 + len(COLOURS.keys() & race.entries) for race in races) for races in panels.values()
-    )
+    every_race = results.section("f32", "types")
+    panels = by_threads(every_race)
+    # A workload has a line for each contender that ran it in any panel, and one for a gap.
+    ran = {(race.name, family) for race in every_race for family in COLOURS.keys() & race.entries}
+    lines = len(ran) + len(every_race) // len(panels)
     figure = Figure(figsize=(2.5 + 3.8 * len(panels), 1.2 + 0.115 * lines), layout="constrained")
     for column, (threads, races) in enumerate(panels.items()):
         axes = figure.add_subplot(1, len(panels), column + 1)
@@ -28,7 +28,7 @@ def draw(results: Results, path: Path) -> None:
                 if (rate := race.rate(family)) is not None:
                     bar = axes.barh(line, rate, height=0.92, color=colour)
                     axes.bar_label(bar, fmt="%.1f", padding=2, fontsize=7)
-                    line += 1
+                line += (race.name, family) in ran
             middles.append((first + line - 1) / 2)
             line += 1
         axes.set_yticks(middles, [race.name for race in races], fontsize=9)

@@ -73,6 +73,8 @@ def f32(bench: Bench) -> None:
 
 
 def types(bench: Bench) -> None:
+    # Only the mean of these many rows is judged, so each can be shorter.
+    bench = replace(bench, rounds=replace(bench.rounds, seconds=bench.rounds.seconds / 2))
     for lineup in _races(bench, "types", [*OTHER_TYPES, *HALF_WEIGHTS]):
         lineup.add_iree()
         if lineup.case.workload == replace(CUBE, types="i8"):
