@@ -1,3 +1,41 @@
 add_compile_options(-O2 -fvisibility=hidden -fvisibility-inlines-hidden)
+find_package(Threads REQUIRED)
 
+# The compiler links this alone.
 add_library(stepwell_module_file STATIC ModuleFile.cpp)
+
+add_library(stepwell_runtime STATIC
+  Allocator.cpp
+  Api.cpp
+  Call.cpp
+  CallFrame.cpp
+  Compare.cpp
+  CpuDriver.cpp
+  Driver.cpp
+  Fork.cpp
+  HostCpu.cpp
+  KernelRunner.cpp
+  Machine.cpp
+  Mapping.cpp
+  Module.cpp
+  SharedObject.cpp
+  Signature.cpp
+  Status.cpp
+  Stream.cpp
+  Text.cpp
+  ThreadPool.cpp)
+set_source_files_properties(Api.cpp PROPERTIES
+  COMPILE_DEFINITIONS STEPWELL_RUNTIME_VERSION="${PROJECT_VERSION}")
+target_link_libraries(stepwell_runtime PUBLIC stepwell_module_file Threads::Threads ${CMAKE_DL_LIBS})
+
+# The same objects, as libstepwell_runtime.so.
+add_library(stepwell_runtime_shared SHARED $<TARGET_OBJECTS:stepwell_runtime>)
+target_link_libraries(stepwell_runtime_shared
+  PRIVATE stepwell_module_file Threads::Threads ${CMAKE_DL_LIBS})
+target_link_options(stepwell_runtime_shared PRIVATE
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
+  LINKER:-Bsymbolic-functions LINKER:--compress-debug-sections=zlib)
+set_target_properties(stepwell_runtime_shared PROPERTIES
+  OUTPUT_NAME stepwell_runtime
+  SOVERSION 0
+  LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

@@ -20,7 +20,7 @@ namespace stepwell {
 
 inline constexpr uint32_t kModuleFormatVersion = 1;
 
-/// A variant's constants start at a multiple of this, in the file and in memory.
+/// A variant's constants start at a multiple of this in the file, and of at least 64 in memory.
 inline constexpr size_t kConstantsAlignment = 4096;
 
 struct Dimension {

@@ -159,8 +159,8 @@ typedef struct sw_device_options {
   size_t threads;
 } sw_device_options;
 
-/// `options` may be NULL. The caller releases `*out_device`. Threads start when first needed; if
-/// the system refuses some, calls run on the rest.
+/// `options` may be NULL. The caller releases `*out_device`. The device's threads inherit this
+/// thread's affinity; if the system refuses to start some, calls run on the rest.
 SW_API sw_status sw_device_open(const char *name, const sw_device_options *options,
                                 sw_device **out_device);
 /// The thread count that `sw_device_open` settled on.

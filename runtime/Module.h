@@ -1,0 +1,67 @@
+// A module file, checked and loaded onto a device.
+
+#ifndef STEPWELL_RUNTIME_MODULE_H
+#define STEPWELL_RUNTIME_MODULE_H
+
+#include "runtime/Driver.h"
+#include "runtime/Signature.h"
+
+#include <deque>
+
+namespace stepwell {
+
+/// Picks the variant with the most features among those that a device of `deviceKind` on this
+/// machine can run; of equals, the first. The error says why each one cannot.
+Status chooseVariant(std::span<const ModuleVariant> variants, std::string_view deviceKind,
+                     size_t &chosen);
+
+/// Loaded once, and never changed afterwards. With a null device, it is only described.
+class Module {
+public:
+  Status loadFile(Device *device, const char *path);
+  /// Keeps no pointer into `bytes`.
+  Status loadBytes(Device *device, std::string_view bytes);
+
+  /// Null past the last.
+  const Signature *signature(size_t index) const {
+    return index < signatures.size() ? signatures[index].get() : nullptr;
+  }
+  const sw_variant_info *variant(size_t index) const {
+    return index < variants.size() ? &variants[index].info : nullptr;
+  }
+  Status findFunction(std::string_view name, size_t &index) const;
+
+  // These need a device.
+  abi::Function function(size_t index) const { return functions[index]; }
+  const Executable &executable() const { return *kernels; }
+  const DeviceBuffer &constants() const { return constantsBuffer; }
+  std::string_view initialGlobals() const { return globals; }
+
+private:
+  /// What an `sw_variant_info` points at.
+  struct Variant {
+    sw_variant_info info;
+    /// Without its blobs.
+    ModuleVariant stored;
+    std::vector<const char *> features;
+  };
+
+  void describe(const ModuleVariant &variant);
+  Status loadVariant(Device &device, const ModuleVariant &variant);
+
+  /// The whole file, if it was mapped.
+  Mapping file;
+  std::vector<std::unique_ptr<Signature>> signatures;
+  std::deque<Variant> variants;
+  SharedObject hostCode;
+  const abi::Function *functions = nullptr;
+  std::unique_ptr<Executable> kernels;
+  DeviceBuffer constantsBuffer;
+  /// A view of `file`, or else of `globalsCopy`.
+  std::string_view globals;
+  std::string globalsCopy;
+};
+
+} // namespace stepwell
+
+#endif // STEPWELL_RUNTIME_MODULE_H
