@@ -1,0 +1,37 @@
+# What `stepwell` and `stepwell-run` share. It never includes the compiler.
+add_library(stepwell_tools STATIC
+  BenchCommand.cpp
+  CheckCommand.cpp
+  CommandLine.cpp
+  Comparison.cpp
+  Console.cpp
+  Descriptor.cpp
+  DevicesCommand.cpp
+  Element.cpp
+  Error.cpp
+  Flags.cpp
+  Help.cpp
+  InputFile.cpp
+  Loading.cpp
+  Npy.cpp
+  OutputFile.cpp
+  Printing.cpp
+  RandomInputs.cpp
+  Results.cpp
+  RunCommand.cpp
+  Runtime.cpp
+  Tool.cpp
+  Value.cpp
+  ValueList.cpp
+  ValueReader.cpp)
+target_compile_options(stepwell_tools PRIVATE -O1)
+target_link_libraries(stepwell_tools PUBLIC stepwell_runtime)
+
+add_executable(stepwell-run StepwellRun.cpp)
+target_link_libraries(stepwell-run PRIVATE stepwell_tools)
+
+if(STEPWELL_BUILD_COMPILER)
+  add_executable(stepwell Stepwell.cpp CompileCommand.cpp TargetsCommand.cpp)
+  target_link_libraries(stepwell PRIVATE stepwell_tools stepwell_compiler)
+  add_subdirectory(stepwell-opt)
+endif()

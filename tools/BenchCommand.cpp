@@ -1,0 +1,147 @@
+// `bench`: times whole calls of one function.
+
+#include "tools/Commands.h"
+#include "tools/Console.h"
+#include "tools/Flags.h"
+#include "tools/Help.h"
+#include "tools/Loading.h"
+#include "tools/RandomInputs.h"
+#include "tools/Results.h"
+#include "tools/Stopwatch.h"
+
+#include <algorithm>
+#include <cstdio>
+
+namespace stepwell::tools {
+namespace {
+
+/// Long enough for the caches, the threads and the CPU's clock to settle.
+constexpr double kWarmUpMilliseconds = 200;
+constexpr double kTimingMilliseconds = 1000;
+constexpr size_t kFewestRuns = 5;
+constexpr size_t kMostRuns = 100'000;
+
+struct Measurement {
+  double medianMilliseconds = 0;
+  double minMilliseconds = 0;
+  size_t runs = 0;
+  double gflops = 0;
+  double compileMilliseconds = 0;
+  uint64_t peakBytes = 0;
+};
+
+Measurement measure(const Callable &function, const std::vector<Value> &inputs) {
+  std::vector<double> times;
+  uint64_t operations = 0;
+  uint64_t peakBytes = 0;
+  Stopwatch stopwatch;
+  while (times.size() < kFewestRuns ||
+         (times.size() < kMostRuns && stopwatch.milliseconds() < kTimingMilliseconds)) {
+    Callable::Outcome outcome = function.call(inputs);
+    times.push_back(outcome.milliseconds);
+    operations += outcome.statistics.operations;
+    peakBytes = std::max(peakBytes, outcome.statistics.peak_bytes);
+  }
+  for (const Value &input : inputs)
+    peakBytes += input.type.byteSize();
+
+  std::ranges::sort(times);
+  size_t runs = times.size();
+  double median = (times[(runs - 1) / 2] + times[runs / 2]) / 2;
+  double operationsPerCall = static_cast<double>(operations) / static_cast<double>(runs);
+  return {.medianMilliseconds = median,
+          .minMilliseconds = times.front(),
+          .runs = runs,
+          .gflops = median > 0 ? operationsPerCall / median / 1e6 : 0,
+          .peakBytes = peakBytes};
+}
+
+std::string number(double value, int digits = 6) {
+  char text[32];
+  std::snprintf(text, sizeof text, "%.*g", digits, value);
+  return text;
+}
+
+std::string formatJson(const Measurement &m) {
+  return "{\"median_ms\": " + number(m.medianMilliseconds) +
+         ", \"min_ms\": " + number(m.minMilliseconds) + ", \"runs\": " + std::to_string(m.runs) +
+         ", \"gflops\": " + number(m.gflops) +
+         ", \"compile_ms\": " + number(m.compileMilliseconds) +
+         ", \"peak_bytes\": " + std::to_string(m.peakBytes) + "}\n";
+}
+
+std::string formatTable(const Measurement &m) {
+  Rows rows = {{"median", number(m.medianMilliseconds, 5) + " ms"},
+               {"min", number(m.minMilliseconds, 5) + " ms"},
+               {"runs", std::to_string(m.runs)},
+               {"rate", number(m.gflops, 4) + " GFLOP/s"},
+               {"peak memory", counted(m.peakBytes, "byte")}};
+  if (m.compileMilliseconds > 0)
+    rows.emplace_back("compile", number(m.compileMilliseconds, 5) + " ms");
+  return formatColumns(rows);
+}
+
+std::string describeCall(const Callable &function, const std::vector<Value> &inputs,
+                         const NamedSizes &sizes, size_t threads) {
+  std::vector<std::string> types;
+  types.reserve(inputs.size());
+  for (const Value &input : inputs)
+    types.push_back(input.type.mlirSpelling());
+  std::string text = std::string("BENCH @") + function.info().name + "(" + join(types) + ") on " +
+                     counted(threads, "thread") + "\n";
+  if (sizes.empty())
+    return text;
+  text += "sizes:";
+  for (const auto &[name, size] : sizes)
+    text += " --dim=" + name + "=" + std::to_string(size);
+  return text + "\n";
+}
+
+bool bench(const Tool &tool, const Arguments &arguments) {
+  std::string path = singleFile(arguments);
+  Device device = openDevice(arguments);
+  Allocator allocator = allocatorOf(device);
+  LoadedModule loaded = loadFile(tool, arguments, device, path);
+  Callable function = findFunction(arguments, loaded.module);
+
+  ValueList given =
+      readInputs(function.info(), arguments.all(kInputFlag), MissingInputs::Allow, allocator);
+  NamedSizes sizes = chooseSizes(function.info(), given, arguments.all(kDimFlag));
+  std::vector<Value> inputs = completeInputs(function.info(), given, sizes, allocator);
+  ResultHandler handler(arguments, function.info(), allocator);
+  if (handler.takesStandardOutput())
+    throw Error("bench prints its report to standard output, so --output cannot write there");
+
+  bool json = arguments.isOn(kJsonFlag);
+  TextSink sink = json ? printAside : print;
+  sink(describeCall(function, inputs, sizes, sw_device_threads(device.get())));
+
+  // Only the first call's results are what `run` would give: later ones see changed globals.
+  Stopwatch warmUp;
+  if (handler.hasInstructions() && !handler.handle(function.call(inputs).results, sink))
+    return false;
+  do
+    function.call(inputs);
+  while (warmUp.milliseconds() < kWarmUpMilliseconds);
+
+  Measurement measurement = measure(function, inputs);
+  measurement.compileMilliseconds = loaded.compileMilliseconds;
+  print(json ? formatJson(measurement) : formatTable(measurement));
+  return true;
+}
+
+} // namespace
+
+Command benchCommand() {
+  return {
+      .name = "bench",
+      .usage = "FILE [--function=F] [--input=V]... [--dim=NAME=N]... [FLAG]...",
+      .summary = "Warm up, then time whole calls of a function",
+      .details = "Inputs are written as for run. Those left out are random, and the names and\n"
+                 "values of their dynamic sizes are printed.\n",
+      .flags = withCallingFlags({&kDimFlag, &kJsonFlag}),
+      .examples = {"FILE --threads=1 --json", "FILE --input=512x256xf32=0.5 --input=256x128xf32=2"},
+      .run = bench};
+}
+
+} // namespace stepwell::tools

@@ -1,0 +1,22 @@
+// The commands. Each has a file of its own.
+
+#ifndef STEPWELL_TOOLS_COMMANDS_H
+#define STEPWELL_TOOLS_COMMANDS_H
+
+#include "tools/Tool.h"
+
+namespace stepwell::tools {
+
+Command runCommand();
+Command checkCommand();
+Command benchCommand();
+Command devicesCommand();
+
+/// These need the compiler, so only `stepwell` links them.
+Command compileCommand();
+Command targetsCommand();
+extern const CompilerHooks kCompilerHooks;
+
+} // namespace stepwell::tools
+
+#endif // STEPWELL_TOOLS_COMMANDS_H

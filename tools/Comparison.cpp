@@ -1,0 +1,77 @@
+// Compares values element by element, and describes the first difference.
+
+#include "tools/Comparison.h"
+
+#include "tools/Element.h"
+#include "tools/Error.h"
+
+#include <cmath>
+
+namespace stepwell::tools {
+namespace {
+
+bool isClose(double actual, double expected, double absolute, double relative) {
+  if (actual == expected || (std::isnan(actual) && std::isnan(expected)))
+    return true;
+  // An infinite expectation would make the bound infinite, and everything match.
+  return std::isfinite(actual) && std::isfinite(expected) &&
+         std::fabs(actual - expected) <= absolute + relative * std::fabs(expected);
+}
+
+/// Such as "[1, 2]".
+std::string coordinatesOf(size_t index, const std::vector<int64_t> &shape) {
+  std::vector<std::string> coordinates(shape.size());
+  for (size_t axis = shape.size(); axis-- > 0; index /= shape[axis])
+    coordinates[axis] = std::to_string(index % shape[axis]);
+  return "[" + join(coordinates) + "]";
+}
+
+std::string describeElement(const Value &value, size_t index) {
+  // Six digits could show two different numbers as the same.
+  return formatElement(value.type.element,
+                       loadElement(value.data(), index, value.type.elementBytes()),
+                       value.type.element == SW_TYPE_F64 ? "%.17G" : "%.9G");
+}
+
+} // namespace
+
+double Tolerance::absolute(sw_element_type type) const {
+  return type == SW_TYPE_F16 ? f16 : type == SW_TYPE_BF16 ? bf16 : type == SW_TYPE_F32 ? f32 : f64;
+}
+
+std::optional<std::string> findMismatch(const Value &actual, const Value &expected,
+                                        const Tolerance &tolerance) {
+  const Type &type = actual.type;
+  if (!type.accepts(expected.type))
+    return "the result is " + type.mlirSpelling() + ", but " + expected.type.mlirSpelling() +
+           " was expected";
+
+  bool asNumbers = kindOf(type.element) == ElementKind::Float && !tolerance.exact;
+  double absolute = type.isScalar ? 0 : tolerance.absolute(type.element);
+  double relative = type.isScalar ? 0 : tolerance.relative;
+  size_t count = type.elementCount();
+  size_t elementBytes = type.elementBytes();
+  size_t differing = 0;
+  size_t first = 0;
+  for (size_t i = 0; i < count; ++i) {
+    uint64_t a = loadElement(actual.data(), i, elementBytes);
+    uint64_t e = loadElement(expected.data(), i, elementBytes);
+    if (a == e || (asNumbers && isClose(decodeFloat(type.element, a), decodeFloat(type.element, e),
+                                        absolute, relative)))
+      continue;
+    if (differing++ == 0)
+      first = i;
+  }
+  if (differing == 0)
+    return std::nullopt;
+
+  std::string values = " (" + describeElement(actual, first) + ") does not match the expected (" +
+                       describeElement(expected, first) + ")";
+  if (type.shape.empty())
+    return "the value" + values;
+  return "element at index " + std::to_string(first) + values + "; " + std::to_string(differing) +
+         " of " + std::to_string(count) + " differ, the first at " +
+         coordinatesOf(first, type.shape);
+}
+
+} // namespace stepwell::tools

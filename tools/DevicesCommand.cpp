@@ -1,0 +1,28 @@
+// `devices`: lists what this machine can run.
+
+#include "stepwell/runtime.h"
+#include "tools/Commands.h"
+#include "tools/Console.h"
+#include "tools/Help.h"
+
+namespace stepwell::tools {
+namespace {
+
+bool devices(const Tool &, const Arguments &) {
+  Rows rows;
+  while (const sw_device_info *device = sw_device_at(rows.size()))
+    rows.emplace_back(device->name, device->description);
+  print(formatColumns(rows));
+  return true;
+}
+
+} // namespace
+
+Command devicesCommand() {
+  return {.name = "devices",
+          .summary = "List the values of --device that this machine has",
+          .examples = {""},
+          .run = devices};
+}
+
+} // namespace stepwell::tools

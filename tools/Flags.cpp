@@ -1,0 +1,39 @@
+// The groups of flags that commands share.
+
+#include "tools/Flags.h"
+
+#include "tools/Error.h"
+
+namespace stepwell::tools {
+
+std::vector<const Flag *> withLoadingFlags(std::vector<const Flag *> own) {
+  own.insert(own.end(), {&kDeviceFlag, &kThreadsFlag, &kListDevicesFlag, &kModuleFlag, &kTargetFlag,
+                         &kMlirFlags});
+  return own;
+}
+
+std::vector<const Flag *> withCallingFlags(std::vector<const Flag *> own) {
+  own.insert(own.end(),
+             {&kFunctionFlag, &kInputFlag, &kOutputFlag, &kMaxElementsFlag, &kExpectedOutputFlag,
+              &kF16ThresholdFlag, &kBf16ThresholdFlag, &kF32ThresholdFlag, &kF64ThresholdFlag,
+              &kRelativeToleranceFlag, &kEqualityModeFlag});
+  return withLoadingFlags(std::move(own));
+}
+
+std::vector<std::string> allFiles(const Arguments &arguments) {
+  std::vector<std::string> files = arguments.all(kModuleFlag);
+  files.insert(files.end(), arguments.files.begin(), arguments.files.end());
+  if (files.empty())
+    throw Error("no FILE was given; name one, or - for standard input");
+  return files;
+}
+
+std::string singleFile(const Arguments &arguments) {
+  std::vector<std::string> files = allFiles(arguments);
+  if (files.size() > 1)
+    throw Error("this command takes one FILE, but got both " + quote(files[0]) + " and " +
+                quote(files[1]));
+  return files.front();
+}
+
+} // namespace stepwell::tools

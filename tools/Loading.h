@@ -1,0 +1,31 @@
+// From the command line to a device, and to a module loaded on it.
+
+#ifndef STEPWELL_TOOLS_LOADING_H
+#define STEPWELL_TOOLS_LOADING_H
+
+#include "tools/Runtime.h"
+#include "tools/Tool.h"
+
+#include <string>
+
+namespace stepwell::tools {
+
+/// Opens the device that `--device` and `--threads` ask for.
+Device openDevice(const Arguments &arguments);
+
+struct LoadedModule {
+  Module module;
+  /// Zero if the file was a module already.
+  double compileMilliseconds = 0;
+};
+
+/// Loads the file at `path`, which is compiled first if its content is not a module's.
+LoadedModule loadFile(const Tool &tool, const Arguments &arguments, const Device &device,
+                      const std::string &path);
+
+/// The function that `--function` asks for.
+Callable findFunction(const Arguments &arguments, const Module &module);
+
+} // namespace stepwell::tools
+
+#endif // STEPWELL_TOOLS_LOADING_H

@@ -1,0 +1,106 @@
+// Wraps the runtime's C API.
+
+#include "tools/Runtime.h"
+
+#include "tools/Error.h"
+#include "tools/Stopwatch.h"
+
+namespace stepwell::tools {
+namespace {
+
+void throwOnError(sw_status status) {
+  std::unique_ptr<sw_error, decltype(&sw_status_release)> owner(status, sw_status_release);
+  if (status)
+    throw Error(sw_status_message(status));
+}
+
+/// Calls a function of the C API whose last parameter receives a handle, and takes that handle.
+template <typename Handle, typename Create, typename... Args>
+std::shared_ptr<Handle> own(void (*release)(Handle *), Create create, Args... args) {
+  Handle *handle = nullptr;
+  throwOnError(create(args..., &handle));
+  return {handle, release};
+}
+
+std::shared_ptr<char> dataOf(const std::shared_ptr<sw_buffer> &buffer) {
+  return {buffer, static_cast<char *>(sw_buffer_data(buffer.get()))};
+}
+
+void requireOneFunction(const Module &module) {
+  std::vector<std::string> names;
+  for (const sw_function_info *function : functionsOf(module))
+    names.emplace_back(function->name);
+  if (names.empty())
+    throw Error("there is no public function to call");
+  if (names.size() > 1)
+    throw Error("choose a function with --function; the functions are " + join(names));
+}
+
+} // namespace
+
+Device openDevice(const std::string &name, size_t threads) {
+  sw_device_options options{.struct_size = sizeof(options), .threads = threads};
+  return own(sw_device_release, sw_device_open, name.c_str(), &options);
+}
+
+Allocator allocatorOf(const Device &device) {
+  return [device](size_t bytes) {
+    return dataOf(own(sw_buffer_release, sw_buffer_allocate, device.get(), bytes));
+  };
+}
+
+Module loadModuleFile(const Device &device, const std::string &path) {
+  return own(sw_module_release, sw_module_load_file, device.get(), path.c_str());
+}
+
+Module loadModuleBytes(const Device &device, std::string_view bytes) {
+  return own(sw_module_release, sw_module_load_memory, device.get(), bytes.data(), bytes.size());
+}
+
+std::vector<const sw_function_info *> functionsOf(const Module &module) {
+  std::vector<const sw_function_info *> functions;
+  while (const sw_function_info *function = sw_module_function_at(module.get(), functions.size()))
+    functions.push_back(function);
+  return functions;
+}
+
+Callable::Callable(const Module &module, const std::optional<std::string> &name) {
+  if (name)
+    throwOnError(sw_module_find_function(module.get(), name->c_str(), &index));
+  else
+    requireOneFunction(module);
+  function = sw_module_function_at(module.get(), index);
+  context = own(sw_context_release, sw_context_create, module.get());
+}
+
+Callable::Outcome Callable::call(const std::vector<Value> &values) const {
+  std::vector<sw_input> inputs;
+  inputs.reserve(values.size());
+  for (const Value &value : values)
+    inputs.push_back({.struct_size = sizeof(sw_input),
+                      .element_type = value.type.element,
+                      .rank = value.type.shape.size(),
+                      .shape = value.type.shape.data(),
+                      .data = value.data(),
+                      .size = value.type.byteSize()});
+
+  Outcome outcome{.results = std::vector<Value>(function->result_count),
+                  .statistics = {.struct_size = sizeof(sw_call_statistics)}};
+  std::vector<sw_output> outputs(function->result_count);
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    Type &type = outcome.results[i].type = Type::of(*function->results[i]);
+    outputs[i] = {.struct_size = sizeof(sw_output), .allocate = true, .shape = type.shape.data()};
+  }
+
+  sw_call_options options{.struct_size = sizeof(options), .statistics = &outcome.statistics};
+  Stopwatch stopwatch;
+  sw_status status = sw_call(context.get(), index, inputs.data(), inputs.size(), outputs.data(),
+                             outputs.size(), &options);
+  outcome.milliseconds = stopwatch.milliseconds();
+  throwOnError(status);
+  for (size_t i = 0; i < outputs.size(); ++i)
+    outcome.results[i].storage = dataOf({outputs[i].buffer, sw_buffer_release});
+  return outcome;
+}
+
+} // namespace stepwell::tools

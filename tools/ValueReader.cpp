@@ -1,0 +1,160 @@
+// The grammar of values. docs/commands.md lists the forms.
+
+#include "tools/ValueReader.h"
+
+#include "tools/Element.h"
+#include "tools/Error.h"
+#include "tools/Npy.h"
+
+#include <algorithm>
+#include <charconv>
+#include <cstring>
+
+namespace stepwell::tools {
+namespace {
+
+constexpr std::string_view kSpace = " \t\r\n";
+constexpr std::string_view kSeparators = " \t\r\n,[]";
+
+std::string_view trim(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(kSpace), text.size()));
+  return text.substr(0, text.find_last_not_of(kSpace) + 1);
+}
+
+std::vector<std::string_view> splitElements(std::string_view text) {
+  std::vector<std::string_view> elements;
+  for (size_t start = text.find_first_not_of(kSeparators); start != std::string_view::npos;) {
+    size_t end = std::min(text.find_first_of(kSeparators, start), text.size());
+    elements.push_back(text.substr(start, end - start));
+    start = text.find_first_not_of(kSeparators, end);
+  }
+  return elements;
+}
+
+/// Whether `text` is one number. It tells `+5` from `+a.npy`.
+bool isNumber(std::string_view text) {
+  try {
+    parseElement(SW_TYPE_F64, text);
+    return true;
+  } catch (const Error &) {
+    return false;
+  }
+}
+
+bool isFileReference(std::string_view text) {
+  if (text.starts_with('+')) {
+    std::vector<std::string_view> elements = splitElements(text);
+    return !isNumber(elements.front());
+  }
+  return text.starts_with('@');
+}
+
+Value splat(const Type &type, uint64_t bits, const Allocator &allocator) {
+  Value value = Value::allocate(type, allocator);
+  size_t total = type.byteSize();
+  if (total > 0)
+    storeElement(value.data(), 0, type.elementBytes(), bits);
+  for (size_t filled = type.elementBytes(); filled < total; filled *= 2)
+    std::memcpy(value.data() + filled, value.data(), std::min(filled, total - filled));
+  return value;
+}
+
+Value parseElements(const Type &type, std::string_view text, const Allocator &allocator) {
+  if (trim(text).empty())
+    return splat(type, 0, allocator);
+  std::vector<std::string_view> elements = splitElements(text);
+  if (elements.size() == 1)
+    return splat(type, parseElement(type.element, elements.front()), allocator);
+  if (elements.size() != type.elementCount())
+    throw Error(type.mlirSpelling() + " has " + counted(type.elementCount(), "element") + ", but " +
+                std::to_string(elements.size()) + " are given");
+  Value value = Value::allocate(type, allocator);
+  for (size_t i = 0; i < elements.size(); ++i)
+    storeElement(value.data(), i, type.elementBytes(), parseElement(type.element, elements[i]));
+  return value;
+}
+
+Error notAType(std::string_view text) {
+  std::vector<std::string> names;
+  for (sw_element_type type : allElementTypes())
+    names.emplace_back(sw_element_type_name(type));
+  return Error(quote(text) + " is not a type; write its sizes and then one of " + join(names) +
+               ", as in 2x3xf32");
+}
+
+} // namespace
+
+std::optional<Type> parseType(std::string_view text) {
+  Type type;
+  std::string_view rest = trim(text);
+  bool overflows = false;
+  while (!rest.empty() && '0' <= rest.front() && rest.front() <= '9') {
+    int64_t size = 0;
+    auto [end, error] = std::from_chars(rest.data(), rest.data() + rest.size(), size);
+    overflows |= error != std::errc();
+    rest.remove_prefix(end - rest.data());
+    if (!rest.starts_with('x'))
+      return std::nullopt;
+    rest.remove_prefix(1);
+    type.shape.push_back(size);
+  }
+  std::optional<sw_element_type> element = findElementType(rest);
+  if (!element)
+    return std::nullopt;
+  if (overflows)
+    throw Error("a size in " + quote(text) + " overflows 64 bits");
+  if (type.shape.size() > kMaxRank)
+    throw Error("a value may have " + std::to_string(kMaxRank) + " dimensions, but this one has " +
+                std::to_string(type.shape.size()));
+  type.element = *element;
+  return type;
+}
+
+Value ValueReader::read(std::string_view text, sw_element_type untyped, const TypeCheck &check) {
+  if (isFileReference(text))
+    return readFile(text, std::nullopt, check);
+  if (text.starts_with('&') || text == "(null)")
+    throw Error(quote(text) + " is a reference, but functions take only tensors and scalars");
+
+  size_t equals = text.find('=');
+  if (std::optional<Type> type = parseType(text.substr(0, equals))) {
+    std::string_view elements = equals == std::string_view::npos ? "" : text.substr(equals + 1);
+    if (isFileReference(elements))
+      return readFile(elements, type, check);
+    check(*type);
+    return parseElements(*type, elements, allocator);
+  }
+  if (equals != std::string_view::npos)
+    throw notAType(text.substr(0, equals));
+
+  text = trim(text);
+  if (!isNumber(text) && text != "true" && text != "false")
+    throw Error(quote(text) + " is not a value; write a tensor as 2x2xf32=1,2,3,4, a scalar as 5 "
+                              "and a file as @a.npy");
+  Type scalar{.element = untyped, .isScalar = true};
+  check(scalar);
+  return parseElements(scalar, text, allocator);
+}
+
+bool ValueReader::hasMore(const std::string &path) { return !findFile("+" + path).peek(1).empty(); }
+
+InputFile &ValueReader::findFile(std::string_view reference) {
+  std::string path(reference.substr(1));
+  if (reference.starts_with('@') || !files.contains(path))
+    files.insert_or_assign(path, openFile(path));
+  return files.at(path);
+}
+
+Value ValueReader::readFile(std::string_view reference, const std::optional<Type> &type,
+                            const TypeCheck &check) {
+  InputFile &file = findFile(reference);
+  // Reading a .npy file as raw bytes would silently take its header for elements.
+  NpyHeader header = type && !startsWithNpy(file) ? NpyHeader{.type = *type} : readNpyHeader(file);
+  if (type && !type->accepts(header.type))
+    throw Error(quote(file.name()) + " holds " + header.type.mlirSpelling() + ", not " +
+                type->mlirSpelling());
+  check(header.type);
+  return readElements(file, header, allocator);
+}
+
+} // namespace stepwell::tools
