@@ -84,11 +84,8 @@ size_t readEntries(const std::vector<Entry> &entries, size_t places, ValueReader
     std::string path = entry.text.substr(1);
     if (entry.place)
       throw Error("a named input takes one array; write " + quote("@" + path));
-    // The prefix keeps a file whose name is a number from being read as one.
-    if (path.find_first_not_of("0123456789.") == std::string::npos && !path.empty())
-      path.insert(0, "./");
     while (reader.hasMore(path))
-      read("+" + path, std::nullopt);
+      read(entry.text, std::nullopt);
   }
   return count;
 }
@@ -123,7 +120,7 @@ ValueList readInputs(const sw_function_info &function, const std::vector<std::st
       if (!wanted.accepts(given))
         throw Error("expected " + wanted.mlirSpelling() + ", but got " +
                     (given.isScalar ? "a scalar" : given.mlirSpelling()) +
-                    (text.find_first_of("@+") == 0 ? " from " + quote(text.substr(1)) : ""));
+                    (text.find_first_of("@+*") == 0 ? " from " + quote(text.substr(1)) : ""));
     };
     std::string name = *arguments[i]->name ? std::string(" (") + arguments[i]->name + ")" : "";
     values[i] = withContext("input " + std::to_string(i) + name + " of @" + function.name,

@@ -42,11 +42,7 @@ bool isNumber(std::string_view text) {
 }
 
 bool isFileReference(std::string_view text) {
-  if (text.starts_with('+')) {
-    std::vector<std::string_view> elements = splitElements(text);
-    return !isNumber(elements.front());
-  }
-  return text.starts_with('@');
+  return text.starts_with('@') || (text.starts_with('+') && !isNumber(splitElements(text).front()));
 }
 
 Value splat(const Type &type, uint64_t bits, const Allocator &allocator) {
@@ -111,7 +107,7 @@ std::optional<Type> parseType(std::string_view text) {
 }
 
 Value ValueReader::read(std::string_view text, sw_element_type untyped, const TypeCheck &check) {
-  if (isFileReference(text))
+  if (isFileReference(text) || text.starts_with('*'))
     return readFile(text, std::nullopt, check);
   if (text.starts_with('&') || text == "(null)")
     throw Error(quote(text) + " is a reference, but functions take only tensors and scalars");

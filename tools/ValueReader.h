@@ -27,14 +27,15 @@ public:
   explicit ValueReader(Allocator allocator, FileOpener openFile = InputFile::open)
       : allocator(std::move(allocator)), openFile(std::move(openFile)) {}
 
-  /// A number that is written without a type is a scalar of type `untyped`.
+  /// A number that is written without a type is a scalar of type `untyped`. `*path` gives one array
+  /// each time, while `hasMore`.
   Value read(std::string_view text, sw_element_type untyped, const TypeCheck &check);
 
   /// Whether `+path` has anything left to read.
   bool hasMore(const std::string &path);
 
 private:
-  /// `reference` is `@path` or `+path`.
+  /// `reference` is a path after `@`, `+` or `*`.
   InputFile &findFile(std::string_view reference);
   Value readFile(std::string_view reference, const std::optional<Type> &type,
                  const TypeCheck &check);
