@@ -1,0 +1,28 @@
+// Any bytes are either refused or read as arrays that survive being written and read again.
+
+#include "test/tools/Values.h"
+#include "tools/Npy.h"
+
+#include <cassert>
+
+using namespace stepwell::tools;
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+  auto read = [](InputFile &file) {
+    return readElements(file, readNpyHeader(file), allocateSmall);
+  };
+  InputFile file = InputFile::fromBytes("fuzz.npy", {reinterpret_cast<const char *>(data), size});
+  while (!file.peek(1).empty()) {
+    Value value;
+    try {
+      value = read(file);
+    } catch (const Error &) {
+      break;
+    }
+    InputFile written =
+        InputFile::fromBytes("written.npy", makeNpyHeader(value.type).append(value.bytes()));
+    Value back = read(written);
+    assert(back.type.mlirSpelling() == value.type.mlirSpelling() && back.bytes() == value.bytes());
+  }
+  return 0;
+}
