@@ -40,7 +40,7 @@ void runTest(const Module &module, const std::string &name) {
   Callable test(module, name);
   if (size_t count = test.info().argument_count; count > 0)
     throw Error("a test takes no inputs, but @" + name + " takes " + std::to_string(count));
-  test.call({});
+  withContext("@" + name, [&] { test.call({}); });
 }
 
 bool check(const Tool &tool, const Arguments &arguments) {

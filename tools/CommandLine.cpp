@@ -86,8 +86,9 @@ Arguments parseArguments(std::span<const std::string> words, std::span<const Fla
     if (equals != std::string::npos) {
       value = word->substr(equals + 1);
     } else if (needsValue) {
+      ++word;
       // One dash may open a value: a negative number, or "-" for a standard stream.
-      if (++word == words.end() || word->starts_with("--"))
+      if (word == words.end() || word->starts_with("--"))
         throw Error(spelling + " needs a value");
       value = *word;
     }

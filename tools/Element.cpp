@@ -82,9 +82,9 @@ uint64_t parseWholeNumber(sw_element_type type, std::string_view text) {
   if (hex)
     digits.remove_prefix(2);
   uint64_t magnitude = 0;
-  const char *last = digits.data() + digits.size();
-  auto [end, error] = std::from_chars(digits.data(), last, magnitude, hex ? 16 : 10);
-  if (digits.empty() || end != last)
+  auto [end, error] =
+      std::from_chars(digits.data(), digits.data() + digits.size(), magnitude, hex ? 16 : 10);
+  if (digits.empty() || end != digits.data() + digits.size())
     throw notA(type, text);
 
   ElementKind kind = kindOf(type);
