@@ -1,0 +1,286 @@
+// The matmul for any size, bound by arithmetic once it is large:
+//
+//   for each block of columns        in parallel
+//     for each block of k            pack the rhs's block; it stays in L2
+//       for each tile of rows        its strip of the lhs stays in L1
+//         for each tile of columns   microkernel
+//
+// The result is walked along its rows, and the lhs is usually read where it is. When there are too
+// few columns to go round, threads split the rows too, and first pack the rhs together.
+
+#include "compiler/Codegen/CPU/Matmul.h"
+#include "compiler/Codegen/CPU/Microkernel.h"
+#include "compiler/Codegen/CPU/Pack.h"
+#include "compiler/Dialect/ElementTypes.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+
+namespace stepwell {
+static int64_t knob(const char *name, int64_t otherwise) {
+  const char *v = getenv(name);
+  return v ? atoll(v) : otherwise;
+}
+namespace {
+
+/// The longest row of a strip of the lhs, and the shortest that is worth cutting k for.
+const int64_t kLongestStripBytes = knob("KCB", 2048);
+constexpr int64_t kShortestStripBytes = 512;
+/// Tiles of columns that a thread must get for the rows to be left whole.
+const int64_t kLeastOwnTiles = knob("OWN", 6);
+/// Tiles of rows that must use a panel for sharing it to repay the second grid.
+constexpr int64_t kLeastSharingTiles = 16;
+
+class BlockedMatmul {
+public:
+  BlockedMatmul(const Matmul &matmul, const CpuInstruction &instruction, RegisterTile tile)
+      : b(matmul.b), matmul(matmul), instruction(instruction), tile(tile),
+        operandType(getScalarType(b.getContext(), instruction.operand)),
+        operandBytes(getElementBytes(operandType)),
+        panelWidth(tile.vectors * instruction.getWidth()) {
+    chooseBlocks();
+    chooseThreads();
+  }
+
+  void emit() {
+    Index blocks = matmul.countBlocks(depth);
+    if (isShared.is(false))
+      return emitCompute(0, blocks, {});
+
+    // As many blocks of k at once as fit in half of L3.
+    Index perBlock = matmul.batches * columns.parts * blockSize;
+    Index atOnce = select(
+        isShared, clamp(matmul.machine.l3Bytes / 2 / (perBlock * operandBytes), 1, blocks), blocks);
+    Address shared = allocateScratch(b, operandType, select(isShared, atOnce * perBlock, 0));
+    emitFor(b, 0, blocks, atOnce, [&](Index first) {
+      Index last = min(first + atOnce, blocks);
+      emitIf(b, isShared, [&] { emitSharedPacking(first, last, shared); });
+      emitCompute(first, last, shared);
+    });
+  }
+
+private:
+  void chooseBlocks() {
+    // A strip takes up to half of L1, and the block of the rhs half of L2.
+    Index stripBytes = min(matmul.machine.l1Bytes / (2 * tile.rows), kLongestStripBytes);
+    depth = matmul.splitDepth(stripBytes / operandBytes, kShortestStripBytes / operandBytes,
+                              kCacheLineBytes / operandBytes);
+    // The extra line keeps panels from starting in the same set of the cache.
+    panelStride = depth.longest() * panelWidth + kCacheLineBytes / operandBytes;
+    Index panelBytes = max(depth.longest(), 1) * (panelWidth * operandBytes);
+    Index panels = max(matmul.machine.l2Bytes * knob("L2P", 50) / 100 / panelBytes, 1);
+    columns = {matmul.n, ceilDiv(ceilDiv(matmul.n, panelWidth), panels), panelWidth};
+  }
+
+  void chooseThreads() {
+    workers = matmul.countUsefulWorkers(/*rowsPerRead=*/4);
+    Index columnTiles = ceilDiv(matmul.n, panelWidth);
+    Index rowTiles = ceilDiv(matmul.m, tile.rows);
+    Index allTiles = matmul.batches * columnTiles;
+    Condition splitsRows = (workers > 1) & (allTiles < workers * kLeastOwnTiles) &
+                           ((rowTiles >= kLeastSharingTiles) | (allTiles < workers));
+    isShared = matmul.rhsPacking ? false : splitsRows;
+
+    Index pieces = matmul.batches * columns.parts;
+    Index evenParts = min(ceilDiv(roundUp(pieces, workers), matmul.batches), columnTiles);
+    constexpr int64_t kItemsPerWorker = 8;
+    Index rowParts = min(ceilDiv(workers * kItemsPerWorker, pieces), rowTiles);
+    columns.parts = select(splitsRows, columns.parts, evenParts);
+    rows = {matmul.m, select(splitsRows, rowParts, 1), tile.rows};
+    blockSize = columns.longest() / panelWidth * panelStride;
+  }
+
+  Address getSharedBlock(Address shared, Index block, Index batch, Index columnPart) const {
+    return shared + ((block * matmul.batches + batch) * columns.parts + columnPart) * blockSize;
+  }
+
+  void emitSharedPacking(Index first, Index last, Address shared) {
+    // A block is cut along k too, so that even one gives every thread some.
+    SmallVector<Index> shape = {last - first, matmul.batches, columns.parts, workers};
+    emitGrid(b, product(shape), workers, [&](Index begin, Index end) {
+      emitFor(b, begin, end, 1, [&](Index item) {
+        SmallVector<Index> at = delinearize(item, shape);
+        Matmul::Block block = matmul.getBlock(at[1], depth, first + at[0]);
+        Split slices = {block.depth, workers, depth.unit};
+        Index column = columns.begin(at[2]);
+        Index k = slices.begin(at[3]);
+        packPanels(b, block.rhs.from(column, k), columns.end(at[2]) - column, slices.end(at[3]) - k,
+                   getSharedBlock(shared, at[0], at[1], at[2]) + k * panelWidth, panelWidth,
+                   panelStride, instruction);
+      });
+    });
+  }
+
+  bool readsLhsInPlace() const {
+    return matmul.lhs.depthStride.is(1) && matmul.lhs.origin.getElementType() == operandType &&
+           instruction.k == 1 && !knob("PACKA", 0);
+  }
+
+  /// An lhs that is not stored by rows is packed several strips at a time, to use whole lines.
+  int64_t getRowsPackedAtOnce() const {
+    return matmul.lhs.depthStride.is(1) ? tile.rows : 2 * std::lcm<int64_t>(tile.rows, 8);
+  }
+
+  /// A constant, so that the microkernel reaches every row from one register.
+  int64_t getPackedRowStride() const {
+    return (kLongestStripBytes + kCacheLineBytes) / operandBytes;
+  }
+
+  void emitCompute(Index first, Index last, Address shared) {
+    SmallVector<Index> shape = {matmul.batches, rows.parts, columns.parts};
+    Index ownSize = matmul.rhsPacking ? 0 : select(isShared, 0, blockSize);
+    emitGrid(b, product(shape), workers, [&](Index begin, Index end) {
+      Address own = matmul.rhsPacking ? Address() : allocateScratch(b, operandType, ownSize);
+      if (!readsLhsInPlace())
+        packedRows = allocateScratch(b, operandType, getRowsPackedAtOnce() * getPackedRowStride());
+
+      emitFor(b, begin, end, 1, [&](Index item) {
+        SmallVector<Index> at = delinearize(item, shape);
+        Index row = rows.begin(at[1]);
+        Index height = rows.end(at[1]) - row;
+        Index column = columns.begin(at[2]);
+        Index width = columns.end(at[2]) - column;
+        emitFor(b, first, last, 1, [&](Index number) {
+          Matmul::Block block = matmul.getBlock(at[0], depth, number);
+          block.lhs = block.lhs.from(row, 0);
+          block.rhs = block.rhs.from(column, 0);
+          block.output = block.output.from(row, column);
+          if (!matmul.rhsPacking) {
+            emitIf(b, ~isShared, [&] {
+              packPanels(b, block.rhs, width, block.depth, own, panelWidth, panelStride,
+                         instruction);
+            });
+            block.rhs.origin =
+                isShared.is(false)
+                    ? own
+                    : pick(getSharedBlock(shared, number - first, at[0], at[2]), own);
+          }
+          emitBlock(block, height, width);
+        });
+      });
+    });
+  }
+
+  Address pick(Address ifShared, Address ifOwn) {
+    return {b.createOrFold<arith::SelectOp>(isShared.get(b), ifShared.buffer, ifOwn.buffer),
+            select(isShared, ifShared.offset, ifOwn.offset)};
+  }
+
+  /// By now the rhs of `block` is panels.
+  void emitBlock(const Matmul::Block &block, Index height, Index width) {
+    int64_t atOnce = getRowsPackedAtOnce();
+    emitFor(b, 0, height, atOnce, [&](Index top) {
+      Index count = min(height - top, atOnce);
+      Factor lhs = block.lhs.from(top, 0);
+      Factor upcoming = block.lhs.from(top + atOnce, 0);
+      if (!readsLhsInPlace())
+        lhs = packRows(b, lhs, count, block.depth, packedRows, getPackedRowStride(),
+                       instruction.unsignedRhs ? instruction.lanes * instruction.k : instruction.k);
+      emitFor(b, 0, atOnce == tile.rows ? Index(1) : count, tile.rows, [&](Index row) {
+        Matmul::Block strip = {lhs.from(row, 0), block.rhs, block.output.from(top + row, 0),
+                               roundUp(block.depth, instruction.k)};
+        emitSwitch(b, min(count - row, tile.rows), matmul.getTileHeights(tile.rows),
+                   [&](int64_t tileRows) { emitStrip(strip, tileRows, width, upcoming); });
+      });
+    });
+  }
+
+  void emitStrip(const Matmul::Block &strip, int64_t tileRows, Index width,
+                 const Factor &upcoming) {
+    Values corrections = getRowCorrections(b, instruction, strip.lhs, tileRows, strip.depth);
+    Index stride = matmul.rhsPacking ? matmul.rhsPacking.getPanelSize() : panelStride;
+    int64_t vectorWidth = instruction.getWidth();
+    int64_t vectorLength = vectorWidth * instruction.k;
+
+    auto emitTile = [&](Index panel, Index offset, int64_t vectors, Value mask) {
+      Address rhs = strip.rhs.origin + panel * stride + offset * instruction.k;
+      Output output = strip.output.from(0, panel * panelWidth + offset);
+      auto loadRhs = [&](Index k, int64_t vector) {
+        Value loaded = loadVector(b, rhs + k * panelWidth + vector * vectorLength, vectorLength);
+        return matmul.rhsPacking ? prepareRhs(b, loaded, strip.rhs.isUnsigned, instruction)
+                                 : loaded;
+      };
+      // Each tile fetches a row of the next strip, so that it is near by the time it is needed.
+      Address nextRow = upcoming.at(panel % tile.rows, 0);
+      auto everyTrip = [&](Index k, int64_t count) {
+        if (upcoming.depthStride.is(1) && knob("PFA", 1))
+          prefetch(b, nextRow + k, Cache::L2);
+        if (knob("PFB", 0))
+          prefetchPanel(rhs + k * panelWidth, count);
+      };
+      bool isWhole = vectors == tile.vectors;
+      if (isWhole && knob("PFC", 1))
+        prefetchOutput(output, tileRows);
+      bool isSmall = tileRows * vectors <= 4;
+      bool isUsual = isWhole && (tileRows == tile.rows || matmul.m.known());
+      Microkernel{.instruction = instruction,
+                  .tile = {tileRows, vectors},
+                  .depth = strip.depth,
+                  .lhs = strip.lhs,
+                  .loadRhs = loadRhs,
+                  .output = output,
+                  .mask = mask,
+                  .corrections = corrections,
+                  .unroll = isUsual              ? knob("UNROLL", 4)
+                            : isWhole && isSmall ? 2
+                                                 : 1,
+                  .everyTrip = isWhole ? function_ref<void(Index, int64_t)>(everyTrip) : nullptr}
+          .emit(b);
+    };
+
+    Index wholePanels = width / panelWidth;
+    if (!(matmul.n < panelWidth).is(true))
+      emitFor(b, 0, wholePanels, 1,
+              [&](Index panel) { emitTile(panel, 0, tile.vectors, nullptr); });
+    if (matmul.n.known() && (matmul.n % panelWidth).is(0))
+      return;
+    bool needsMask = !matmul.n.known() || !(matmul.n % vectorWidth).is(0);
+    Index rest = width % panelWidth;
+    emitFor(b, 0, rest, vectorWidth, [&](Index offset) {
+      emitTile(wholePanels, offset, 1,
+               needsMask ? createMask(b, vectorWidth, 0, rest - offset) : nullptr);
+    });
+  }
+
+  void prefetchPanel(Address position, int64_t count) {
+    int64_t line = kCacheLineBytes / getElementBytes(position.getElementType());
+    for (int64_t offset = 0; offset < count * panelWidth; offset += line)
+      prefetch(b, position + offset + knob("PFB", 0) * line, Cache::L1);
+  }
+
+  /// The tile is not touched until the microkernel ends, so there is time for it to arrive.
+  void prefetchOutput(const Output &output, int64_t tileRows) {
+    if (!output.columnStride.is(1))
+      return;
+    int64_t line = kCacheLineBytes / getElementBytes(output.origin.getElementType());
+    for (int64_t row : llvm::seq(tileRows))
+      for (int64_t column = panelWidth - 1; column >= 0; column -= line)
+        prefetch(b, output.at(row, column), Cache::L1);
+  }
+
+  Emitter &b;
+  const Matmul &matmul;
+  const CpuInstruction &instruction;
+  RegisterTile tile;
+  Type operandType;
+  int64_t operandBytes;
+  int64_t panelWidth;
+
+  Split rows;
+  Split columns;
+  Split depth;
+  Index workers;
+  /// Whether threads pack the rhs together, and all read that one copy.
+  Condition isShared;
+  /// In elements: from one packed panel to the next, and one packed block.
+  Index panelStride;
+  Index blockSize;
+  Address packedRows;
+};
+
+} // namespace
+
+void emitBlocked(const Matmul &matmul, const CpuInstruction &instruction, RegisterTile tile) {
+  BlockedMatmul(matmul, instruction, tile).emit();
+}
+
+} // namespace stepwell

@@ -1,0 +1,71 @@
+// Lowers `sw.mma` to the instruction that it names:
+//   sw.mma "avx2.vpmaddwd" %a, %b, %c  ->  %c + llvm.x86.avx2.pmadd.wd(%a, %b)
+// On a chip without it, the op is spelled out. So any chip's schedule runs on any other, which is
+// how the tests cover chips that are not at hand.
+
+#include "compiler/Codegen/CPU/Vectors.h"
+#include "compiler/Codegen/Passes.h"
+#include "compiler/Target/CpuInstructions.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
+namespace stepwell {
+#define GEN_PASS_DEF_LOWERCPUMMAPASS
+#include "compiler/Codegen/Passes.h.inc"
+
+static Value callIntrinsic(Emitter &b, sw::MmaOp op, const CpuInstruction &instruction) {
+  Values operands = {op.getLhs(), op.getRhs()};
+  if (instruction.unsignedRhs)
+    std::swap(operands[0], operands[1]);
+  if (!instruction.addsSeparately)
+    operands.insert(operands.begin(), op.getAcc());
+  Value result = LLVM::CallIntrinsicOp::create(b, op.getType(),
+                                               b.getStringAttr(instruction.intrinsic), operands)
+                     .getResult(0);
+  return instruction.addsSeparately ? add(b, op.getAcc(), result) : result;
+}
+
+static Value spellOut(Emitter &b, sw::MmaOp op) {
+  int64_t m = op.getShape()[1];
+  int64_t n = op.getShape()[2];
+  int64_t depth = op.getShape()[3];
+  Type element = op.getType().getElementType();
+  // For each lane of the result, the operand's element that it takes at depth k.
+  auto gather = [&](Value operand, bool isUnsigned, int64_t k, auto getRow) {
+    auto lanes =
+        llvm::map_to_vector(llvm::seq(getLength(op.getAcc())),
+                            [&](int64_t lane) -> int64_t { return getRow(lane) * depth + k; });
+    return widen(b, b.createOrFold<vector::ShuffleOp>(operand, operand, lanes), element,
+                 isUnsigned);
+  };
+
+  Value sum = op.getAcc();
+  for (int64_t k : llvm::seq(depth)) {
+    Value lhs = gather(op.getLhs(), false, k, [&](int64_t lane) { return lane / n; });
+    Value rhs = gather(op.getRhs(), op.getUnsignedRhs(), k,
+                       [&](int64_t lane) { return lane / (m * n) * n + lane % n; });
+    // `vector.fma` is fused only where the chip can.
+    sum = isa<FloatType>(element) ? vector::FMAOp::create(b, lhs, rhs, sum)
+                                  : add(b, sum, arith::MulIOp::create(b, lhs, rhs));
+  }
+  return sum;
+}
+
+namespace {
+struct LowerCpuMma : impl::LowerCpuMmaPassBase<LowerCpuMma> {
+  void runOnOperation() override {
+    sw::TargetAttr target = getTarget(getOperation());
+    getOperation().walk([&](sw::MmaOp op) {
+      const CpuInstruction *instruction = findCpuInstruction(op.getInstruction());
+      bool isNative =
+          instruction && !instruction->intrinsic.empty() && instruction->isAvailableOn(target);
+      Emitter b(op.getLoc(), op);
+      op.replaceAllUsesWith(isNative ? callIntrinsic(b, op, *instruction) : spellOut(b, op));
+      op.erase();
+    });
+  }
+};
+} // namespace
+} // namespace stepwell

@@ -1,0 +1,123 @@
+#include "compiler/Codegen/CPU/Microkernel.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+
+namespace stepwell {
+
+/// Multiplications that must be in flight to hide their latency.
+constexpr int64_t kIndependentSums = 8;
+
+Value emitMma(Emitter &b, const CpuInstruction &instruction, Value lhs, Value rhs, Value sum) {
+  return sw::MmaOp::create(b, sum.getType(), instruction.name,
+                           {instruction.lanes, instruction.m, instruction.n, instruction.k}, lhs,
+                           rhs, sum, instruction.unsignedRhs);
+}
+
+Value getStartValue(Emitter &b, const Output &output) {
+  Value zero = zeroOf(b, output.origin.getElementType());
+  if (!output.initial)
+    return zero;
+  return b.createOrFold<arith::SelectOp>(output.starts.get(b), output.initial, zero);
+}
+
+Values getRowCorrections(Emitter &b, const CpuInstruction &instruction, const Factor &lhs,
+                         int64_t rows, Index depth) {
+  if (!instruction.unsignedRhs)
+    return {};
+  // sum(a * (b + 128)) is sum(a * b) + sum(a * 128).
+  int64_t length = instruction.lanes * instruction.k;
+  Value offset = repeat(b, arith::ConstantIntOp::create(b, INT8_MIN, 8), length);
+  Value zero = zeroOf(b, b.getI32Type());
+  Values sums(rows, repeat(b, zero, instruction.lanes));
+  sums = emitFor(b, 0, depth, length, sums, [&](Index k, ValueRange before) {
+    Values after;
+    for (auto [row, sum] : llvm::enumerate(before))
+      after.push_back(
+          emitMma(b, instruction, loadVector(b, lhs.at(Index(row), k), length), offset, sum));
+    return after;
+  });
+  for (Value &sum : sums)
+    sum = arith::SubIOp::create(b, zero, sumLanes(b, sum));
+  return sums;
+}
+
+/// Adds one step along k to `sums`, which are in row-major order.
+static void emitStep(Emitter &b, const Microkernel &kernel, Index k, MutableArrayRef<Value> sums) {
+  const CpuInstruction &instruction = kernel.instruction;
+  Values rhs;
+  for (int64_t vector : llvm::seq(kernel.tile.vectors))
+    rhs.push_back(kernel.loadRhs(k, vector));
+
+  Value *sum = sums.begin();
+  for (int64_t first = 0; first < kernel.tile.rows; first += instruction.m) {
+    // Where an instruction covers more rows than are left, it computes the last one twice.
+    Values rows;
+    for (int64_t row : llvm::seq(first, first + instruction.m))
+      rows.push_back(
+          loadVector(b, kernel.lhs.at(std::min(row, kernel.tile.rows - 1), k), instruction.k));
+    Value lhs = repeat(b, concatenate(b, rows), instruction.lanes);
+    for (Value vector : rhs) {
+      *sum = emitMma(b, instruction, lhs, vector, *sum);
+      ++sum;
+    }
+  }
+}
+
+static void storeTile(Emitter &b, const Microkernel &kernel, ArrayRef<Value> sums) {
+  int64_t width = kernel.instruction.getWidth();
+  int64_t rowsEach = kernel.instruction.m;
+  const Output &output = kernel.output;
+  auto forEachVector = [&](function_ref<void(Value, Address)> body) {
+    for (int64_t row : llvm::seq(kernel.tile.rows))
+      for (int64_t vector : llvm::seq(kernel.tile.vectors))
+        body(slice(b, sums[row / rowsEach * kernel.tile.vectors + vector], row % rowsEach * width,
+                   width),
+             output.at(row, vector * width));
+  };
+  auto store = [&](Value sum, Address to) {
+    storeLanes(b, sum, to, output.columnStride, kernel.mask);
+  };
+  emitIf(
+      b, output.starts, [&] { forEachVector(store); },
+      [&] {
+        forEachVector([&](Value sum, Address to) {
+          store(add(b, sum, loadLanes(b, to, width, output.columnStride, kernel.mask)), to);
+        });
+      });
+}
+
+void Microkernel::emit(Emitter &b) const {
+  int64_t length = instruction.m * instruction.getWidth();
+  Value start = getStartValue(b, output);
+  Values sums;
+  for (int64_t row = 0; row < tile.rows; row += instruction.m)
+    sums.append(tile.vectors,
+                repeat(b, corrections.empty() ? start : add(b, start, corrections[row]), length));
+
+  // A small tile keeps several sets of sums, which the steps of a trip take turns on.
+  int64_t count = std::ssize(sums);
+  int64_t sets = std::clamp<int64_t>(kIndependentSums / count, 1, unroll);
+  sums.append((sets - 1) * count, zeroOf(b, sums.front().getType()));
+
+  auto emitLoop = [&](Index begin, Index end, int64_t steps) {
+    sums = emitFor(b, begin, end, steps * instruction.k, sums, [&](Index k, ValueRange before) {
+      if (everyTrip && steps == unroll)
+        everyTrip(k, steps * instruction.k);
+      Values after(before);
+      for (int64_t step : llvm::seq(steps))
+        emitStep(b, *this, k + step * instruction.k,
+                 MutableArrayRef(after).slice(step % sets * count, count));
+      return after;
+    });
+  };
+  Index unrolledDepth = unroll == 1 ? depth : roundDown(depth, unroll * instruction.k);
+  emitLoop(0, unrolledDepth, unroll);
+  for (int64_t i : llvm::seq(count, sets * count))
+    sums[i % count] = add(b, sums[i % count], sums[i]);
+  sums.truncate(count);
+  if (unroll > 1)
+    emitLoop(unrolledDepth, depth, 1);
+  storeTile(b, *this, sums);
+}
+
+} // namespace stepwell

@@ -1,0 +1,197 @@
+#include "compiler/Compiler.h"
+
+#include "compiler/Diagnostics.h"
+#include "compiler/HAL/Serialize.h"
+#include "compiler/Input/Reader.h"
+#include "compiler/Pipeline.h"
+#include "compiler/Registration.h"
+#include "compiler/Target/CpuTarget.h"
+
+#include "mlir/IR/AsmState.h"
+#include "mlir/Support/Timing.h"
+#include "llvm/ADT/StringSwitch.h"
+#include "llvm/Config/llvm-config.h"
+#include "llvm/Support/CommandLine.h"
+
+namespace stepwell {
+namespace {
+
+/// One run of the compiler. Each step that fails has emitted an error.
+class Compilation {
+public:
+  Compilation(const CompileOptions &options, CompileResult &result)
+      : options(options), result(result), diagnostics(&context, sources, result.diagnostics) {
+    DialectRegistry registry;
+    registerDialects(registry);
+    context.appendDialectRegistry(registry);
+    context.printOpOnDiagnostic(false);
+  }
+
+  LogicalResult run(StringRef source, StringRef name) {
+    FailureOr<size_t> from = countPhasesUpTo(options.from, "--compile-from");
+    FailureOr<size_t> to = countPhasesUpTo(options.to, "--compile-to");
+    FailureOr<std::optional<CodeForm>> form = parseEmit();
+    if (failed(from) || failed(to) || failed(form))
+      return failure();
+    program = readProgram(source, name, sources, &context);
+    if (!program)
+      return failure();
+
+    FailureOr<size_t> done = countPhasesDone(*from);
+    size_t end = options.to.empty() ? getPhases().size() : *to;
+    if (failed(done))
+      return failure();
+    if (end < *done)
+      return error() << "cannot stop after " << options.to << ": the program has been through "
+                     << getPhases()[*done - 1].name;
+    if (failed(checkTargets(*done)) || failed(runPhases(*done, end)))
+      return failure();
+    if (!options.to.empty())
+      return printProgram(getPhases()[end - 1]);
+    return *form ? emitCode(**form) : emitModule();
+  }
+
+private:
+  InFlightDiagnostic error() { return emitError(UnknownLoc::get(&context)); }
+
+  /// Zero for no name.
+  FailureOr<size_t> countPhasesUpTo(StringRef name, StringRef source) {
+    auto names = llvm::map_to_vector(getPhases(), [](const Phase &phase) { return phase.name; });
+    if (name.empty())
+      return 0;
+    if (const StringRef *found = llvm::find(names, name); found != names.end())
+      return found - names.begin() + 1;
+    return error() << "unknown phase '" << name << "' in " << source << "; the phases are "
+                   << llvm::join(names, ", ");
+  }
+
+  FailureOr<std::optional<CodeForm>> parseEmit() {
+    auto form = llvm::StringSwitch<std::optional<CodeForm>>(options.emit)
+                    .Case("llvm", CodeForm::LLVM)
+                    .Case("asm", CodeForm::Assembly)
+                    .Case("object", CodeForm::SharedObject)
+                    .Default(std::nullopt);
+    if (!form && !options.emit.empty())
+      return error() << "cannot emit '" << options.emit
+                     << "' for a CPU; --emit takes llvm, asm or object";
+    if (form && !options.to.empty())
+      return error() << "--emit needs every phase, so it cannot go with --compile-to";
+    return form;
+  }
+
+  /// The output of `--compile-to` says how far it has come, so `--compile-from` only confirms it.
+  FailureOr<size_t> countPhasesDone(size_t claimed) {
+    auto marker =
+        dyn_cast_if_present<StringAttr>(program.get()->removeAttr(sw::SwDialect::kPhaseAttr));
+    FailureOr<size_t> done = countPhasesUpTo(marker ? marker.strref() : "", "the program");
+    if (failed(done) || claimed == 0 || claimed == *done)
+      return done;
+    return error() << "--compile-from=" << options.from
+                   << " needs the output of --compile-to=" << options.from << ", but this is "
+                   << (marker ? "the output of --compile-to=" + marker.str() : "a source program");
+  }
+
+  SmallVector<ModuleOp> getVariants() { return llvm::to_vector(program->getOps<ModuleOp>()); }
+
+  /// Flow fixes the targets, so after it `--target` can only agree with them.
+  LogicalResult checkTargets(size_t phasesDone) {
+    SmallVector<sw::TargetAttr> fixed = llvm::map_to_vector(getVariants(), getTarget);
+    bool areFixed = phasesDone > 1;
+    if (areFixed && (fixed.empty() || fixed.size() != program->getBody()->getOperations().size()))
+      return program->emitError("after flow, a program is one module for each target");
+    for (const std::string &name : options.targets) {
+      llvm::Expected<sw::TargetAttr> target = resolveTarget(&context, name);
+      if (!target)
+        return error() << llvm::toString(target.takeError());
+      if (areFixed && !llvm::is_contained(fixed, *target))
+        return error() << "this program has been through flow, and not for --target=" << name;
+    }
+    return success();
+  }
+
+  LogicalResult runPhases(size_t begin, size_t end) {
+    PassManager pm(&context);
+    // Fails if `applyMlirFlags` was never called, and then there is nothing to apply.
+    if (failed(applyPassManagerCLOptions(pm)) && !result.diagnostics.empty())
+      return failure();
+    applyDefaultTimingPassManagerCLOptions(pm);
+    if (begin > 0)
+      getPhases()[begin - 1].addGate(pm);
+    for (const Phase &phase : getPhases().slice(begin, end - begin)) {
+      phase.addPasses(pm, {options.targets});
+      phase.addGate(pm);
+    }
+    return pm.run(*program);
+  }
+
+  LogicalResult printProgram(const Phase &last) {
+    program.get()->setAttr(sw::SwDialect::kPhaseAttr, StringAttr::get(&context, last.name));
+    llvm::raw_string_ostream stream(result.output);
+    program->print(stream);
+    return success();
+  }
+
+  LogicalResult keep(FailureOr<std::string> output) {
+    if (succeeded(output))
+      result.output = std::move(*output);
+    return output;
+  }
+
+  LogicalResult emitCode(CodeForm form) {
+    if (getVariants().size() != 1)
+      return error() << "--emit takes one target, but there are " << getVariants().size();
+    return keep(serializeCode(getVariants().front(), form));
+  }
+
+  LogicalResult emitModule() {
+    for (ModuleOp variant : getVariants()) {
+      SmallVector<StringRef> features = getFeatures(getTarget(variant));
+      result.variants.push_back(
+          {getTarget(variant).getName().str(), {features.begin(), features.end()}});
+    }
+    return keep(serializeModule(*program));
+  }
+
+  const CompileOptions &options;
+  CompileResult &result;
+  MLIRContext context;
+  llvm::SourceMgr sources;
+  DiagnosticCollector diagnostics;
+  OwningOpRef<ModuleOp> program;
+};
+
+} // namespace
+
+CompileResult compile(std::string_view source, const std::string &sourceName,
+                      const CompileOptions &options) {
+  CompileResult result;
+  result.succeeded = succeeded(Compilation(options, result).run(source, sourceName));
+  if (!result.succeeded && result.diagnostics.empty())
+    result.diagnostics = "error: a pass failed without saying why; this is a bug in Stepwell\n";
+  return result;
+}
+
+std::string applyMlirFlags(const std::vector<std::string> &flags) {
+  if (flags.empty())
+    return "";
+  registerPasses();
+  registerAsmPrinterCLOptions();
+  registerMLIRContextCLOptions();
+  registerPassManagerCLOptions();
+  registerDefaultTimingManagerCLOptions();
+
+  SmallVector<const char *> arguments = {"stepwell"};
+  for (const std::string &flag : flags)
+    arguments.push_back(flag.c_str());
+  std::string errors;
+  llvm::raw_string_ostream stream(errors);
+  if (llvm::cl::ParseCommandLineOptions(std::ssize(arguments), arguments.data(), "", &stream))
+    return "";
+  StringRef first = StringRef(errors).split('\n').first;
+  first.consume_front("stepwell: ");
+  return first.empty() ? "a --mlir-* flag has a value that it does not take" : first.str();
+}
+
+std::string backendVersion() { return "LLVM " LLVM_VERSION_STRING; }
+
+} // namespace stepwell

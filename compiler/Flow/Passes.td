@@ -1,0 +1,43 @@
+include "mlir/Pass/PassBase.td"
+
+def CloneForTargetsPass : Pass<"flow-clone-for-targets", "::mlir::ModuleOp"> {
+  let summary = "Put a copy of the program in a nested module, a variant, for each target";
+  let options = [ListOption<"targets", "targets", "std::string", "Values of --target">];
+  let dependentDialects = ["::stepwell::sw::SwDialect"];
+}
+
+def FoldIntoContractionsPass : Pass<"flow-fold-into-contractions", "::mlir::func::FuncOp"> {
+  let summary = "Read a contraction's inputs from before their broadcasts, transposes and widening";
+}
+
+def SplatToFillPass : Pass<"flow-splat-to-fill", "::mlir::func::FuncOp"> {
+  let summary = "Rewrite tensor constants of one repeated value as fills";
+  let description = [{
+    The input of a contraction stays a constant, so that it is packed once and not on each call,
+    unless that would add over 256 MiB to the module. So do tensors of signed or unsigned types,
+    which `arith.constant` has no scalars for.
+  }];
+  let dependentDialects = ["::mlir::linalg::LinalgDialect", "::mlir::tensor::TensorDialect"];
+}
+
+def OutlineKernelsPass : Pass<"flow-outline-kernels", "::mlir::ModuleOp"> {
+  let summary = "Move each computation on tensors into a kernel, and dispatch it";
+  let description = [{
+    A kernel is one main op, with the fills or insertions that make its destinations. Where it
+    does not read a destination, the dispatch's is a `tensor.empty`. Equal kernels are shared.
+  }];
+  let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::tensor::TensorDialect",
+                           "::stepwell::sw::SwDialect"];
+}
+
+def SelectSchedulesPass : Pass<"flow-select-schedules", "::mlir::ModuleOp"> {
+  let summary = "Give a schedule to each kernel of a variant that has none";
+}
+
+def PackConstantsPass : Pass<"flow-pack-constants", "::mlir::ModuleOp"> {
+  let summary = "Give constant inputs of contractions the encoding that their schedule reads";
+}
+
+def VerifyFlowPass : Pass<"flow-verify", "::mlir::ModuleOp"> {
+  let summary = "Check that host code only dispatches, and that every kernel has a schedule";
+}

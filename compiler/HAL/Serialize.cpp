@@ -1,0 +1,125 @@
+#include "compiler/HAL/Serialize.h"
+
+#include "compiler/Dialect/ElementTypes.h"
+#include "compiler/HAL/Segments.h"
+#include "compiler/Target/CpuTarget.h"
+#include "compiler/Target/MachineCode.h"
+#include "runtime/ModuleFile.h"
+
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/IR/Threading.h"
+#include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Target/TargetMachine.h"
+
+namespace stepwell {
+
+static std::unique_ptr<llvm::Module> translate(ModuleOp variant, llvm::LLVMContext &context,
+                                               llvm::TargetMachine &machine) {
+  OwningOpRef<ModuleOp> code = variant.clone();
+  for (sw::DataOp data : llvm::to_vector(code->getOps<sw::DataOp>()))
+    data.erase();
+  // Before translation, which takes alignments from the layout.
+  Builder builder(variant.getContext());
+  code.get()->setAttr(LLVM::LLVMDialect::getDataLayoutAttrName(),
+                      builder.getStringAttr(machine.createDataLayout().getStringRepresentation()));
+  code.get()->setAttr(LLVM::LLVMDialect::getTargetTripleAttrName(),
+                      builder.getStringAttr(machine.getTargetTriple().str()));
+  std::unique_ptr<llvm::Module> module = translateModuleToLLVMIR(*code, context, "stepwell");
+  if (!module)
+    return nullptr;
+  for (auto function : code->getOps<LLVM::LLVMFuncOp>())
+    if (function->hasAttr(sw::SwDialect::kTunedAttr))
+      markAsTuned(*module->getFunction(function.getName()));
+  return module;
+}
+
+FailureOr<std::string> serializeCode(ModuleOp variant, CodeForm form) {
+  std::unique_ptr<llvm::TargetMachine> machine = createTargetMachine(getTarget(variant));
+  llvm::LLVMContext context;
+  std::unique_ptr<llvm::Module> module = translate(variant, context, *machine);
+  if (!module)
+    return failure();
+  optimize(*module, *machine);
+
+  if (form == CodeForm::Assembly)
+    return emitAssembly(*module, *machine);
+  if (form == CodeForm::LLVM) {
+    std::string text;
+    llvm::raw_string_ostream(text) << *module;
+    return text;
+  }
+  llvm::Expected<std::string> object = emitSharedObject(*module, *machine);
+  if (!object)
+    return emitError(UnknownLoc::get(variant.getContext())) << llvm::toString(object.takeError());
+  return std::move(*object);
+}
+
+static std::vector<ValueSignature> describe(ArrayRef<sw::ValueSignatureAttr> values) {
+  std::vector<ValueSignature> signatures;
+  for (sw::ValueSignatureAttr value : values) {
+    auto tensor = dyn_cast<RankedTensorType>(value.getType());
+    ValueSignature &signature = signatures.emplace_back();
+    signature.name = value.getName();
+    signature.elementType = getRuntimeType(getElementTypeOrSelf(value.getType()));
+    signature.isScalar = !tensor;
+    size_t dynamic = 0;
+    for (int64_t size : tensor ? tensor.getShape() : ArrayRef<int64_t>()) {
+      if (ShapedType::isStatic(size)) {
+        signature.dimensions.push_back({size});
+        continue;
+      }
+      int64_t suggestion = value.getSuggestions()[dynamic];
+      signature.dimensions.push_back({SW_DYNAMIC,
+                                      "d" + std::to_string(value.getSymbols()[dynamic++]),
+                                      suggestion < 0 ? SW_DYNAMIC : suggestion});
+    }
+  }
+  return signatures;
+}
+
+static std::vector<FunctionSignature> describeFunctions(ModuleOp variant) {
+  std::vector<FunctionSignature> functions;
+  for (auto function : variant.getOps<LLVM::LLVMFuncOp>())
+    if (auto signature = function->getAttrOfType<sw::SignatureAttr>(sw::SwDialect::kSignatureAttr))
+      functions.push_back({signature.getName().str(), describe(signature.getArguments()),
+                           describe(signature.getResults()),
+                           function->hasAttr(sw::SwDialect::kUsesGlobalsAttr)});
+  return functions;
+}
+
+FailureOr<std::string> serializeModule(ModuleOp program) {
+  struct Bytes {
+    std::string object;
+    std::string constants;
+    std::string globals;
+  };
+  auto variants = llvm::to_vector(program.getOps<ModuleOp>());
+  std::vector<Bytes> bytes(variants.size());
+  if (failed(failableParallelForEachN(program.getContext(), 0, variants.size(), [&](size_t i) {
+        FailureOr<std::string> object = serializeCode(variants[i], CodeForm::SharedObject);
+        if (succeeded(object))
+          bytes[i] = {std::move(*object), buildSegment(variants[i], /*isGlobal=*/false),
+                      buildSegment(variants[i], /*isGlobal=*/true)};
+        return LogicalResult(object);
+      })))
+    return failure();
+
+  ModuleDescription description;
+  description.functions = describeFunctions(variants.front());
+  for (auto [variant, own] : llvm::zip_equal(variants, bytes)) {
+    if (describeFunctions(variant) != description.functions)
+      return variant.emitError("every variant must have the same functions");
+    sw::TargetAttr target = getTarget(variant);
+    SmallVector<StringRef> features = getFeatures(target);
+    description.variants.push_back({.target = target.getName().str(),
+                                    .architecture = target.getArchitecture().str(),
+                                    .features = {features.begin(), features.end()},
+                                    .object = own.object,
+                                    .constants = own.constants,
+                                    .globals = own.globals});
+  }
+  return writeModule(description);
+}
+
+} // namespace stepwell

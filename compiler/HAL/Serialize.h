@@ -1,0 +1,20 @@
+// From the output of hal to the bytes of a file.
+
+#ifndef STEPWELL_COMPILER_HAL_SERIALIZE_H
+#define STEPWELL_COMPILER_HAL_SERIALIZE_H
+
+#include "compiler/Dialect/Sw.h"
+
+namespace stepwell {
+
+enum class CodeForm { LLVM, Assembly, SharedObject };
+
+/// One variant's host code and kernels. Like the next, it emits an error if it fails.
+FailureOr<std::string> serializeCode(ModuleOp variant, CodeForm form);
+
+/// A module file with every variant of `program`.
+FailureOr<std::string> serializeModule(ModuleOp program);
+
+} // namespace stepwell
+
+#endif // STEPWELL_COMPILER_HAL_SERIALIZE_H

@@ -1,0 +1,48 @@
+include "mlir/Pass/PassBase.td"
+
+def ConvertForeignOpsPass : Pass<"input-convert-foreign-ops", "::mlir::ModuleOp"> {
+  let summary = "Replace IREE's barriers and checks, and `cf.assert`, by our own ops";
+  let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::tensor::TensorDialect",
+                           "::stepwell::sw::SwDialect"];
+}
+
+def ConvertGlobalsPass : Pass<"input-convert-globals", "::mlir::ModuleOp"> {
+  let summary = "Turn `util` and `ml_program` globals into constants and `sw.global`";
+  let description = [{
+    A global that nothing stores to becomes a constant at each load. One with no initial value
+    starts as zeros. A scalar is held as a tensor of rank 0.
+  }];
+  let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::tensor::TensorDialect",
+                           "::stepwell::sw::SwDialect"];
+}
+
+def InsertChecksPass : Pass<"input-insert-checks", "::mlir::func::FuncOp"> {
+  let summary = "Check at run time what the verifier cannot: dynamic sizes, indices and divisors";
+  let description = [{
+    Afterwards no input can make an op touch memory outside its operands, or trap. It must run
+    before any folding, which assumes that the program is right.
+  }];
+  let dependentDialects = ["::mlir::affine::AffineDialect", "::mlir::arith::ArithDialect",
+                           "::mlir::tensor::TensorDialect", "::stepwell::sw::SwDialect"];
+}
+
+def InlineCallsPass : Pass<"input-inline-calls", "::mlir::ModuleOp"> {
+  let summary = "Inline every call, and drop private functions";
+  let description = [{ Recursion and calls of functions with no body are errors. }];
+}
+
+def DecomposePass : Pass<"input-decompose", "::mlir::func::FuncOp"> {
+  let summary = "Rewrite every computation on tensors as a generic, a fill or an insertion";
+  let dependentDialects = ["::mlir::affine::AffineDialect", "::mlir::arith::ArithDialect",
+                           "::mlir::linalg::LinalgDialect", "::mlir::math::MathDialect",
+                           "::mlir::tensor::TensorDialect"];
+}
+
+def RecordSignaturesPass : Pass<"input-record-signatures", "::mlir::func::FuncOp"> {
+  let summary = "Note each function's names, types and agreeing sizes in `sw.signature`";
+  let dependentDialects = ["::stepwell::sw::SwDialect"];
+}
+
+def VerifyInputPass : Pass<"input-verify", "::mlir::ModuleOp"> {
+  let summary = "Report any op or type that later phases cannot compile";
+}

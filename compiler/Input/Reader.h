@@ -1,0 +1,19 @@
+// From a file's bytes to verified IR.
+
+#ifndef STEPWELL_COMPILER_INPUT_READER_H
+#define STEPWELL_COMPILER_INPUT_READER_H
+
+#include "compiler/Dialect/Sw.h"
+
+#include "llvm/Support/SourceMgr.h"
+
+namespace stepwell {
+
+/// Reads MLIR text or bytecode. Text is added to `sources`, so that diagnostics can quote it.
+/// On failure it has emitted an error, and returns null.
+OwningOpRef<ModuleOp> readProgram(StringRef bytes, StringRef name, llvm::SourceMgr &sources,
+                                  MLIRContext *context);
+
+} // namespace stepwell
+
+#endif // STEPWELL_COMPILER_INPUT_READER_H

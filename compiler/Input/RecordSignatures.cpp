@@ -1,0 +1,116 @@
+// Notes what a caller needs to know of a function, before later phases change its type:
+//   @f(%a: tensor<4x?xf32>, %b: tensor<?x?xf32>), with a check that dim(%a, 1) == dim(%b, 0)
+//   ->  a has symbols [0] and b has [0, 1]
+
+#include "compiler/Input/Passes.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
+#include "llvm/ADT/EquivalenceClasses.h"
+
+namespace stepwell {
+#define GEN_PASS_DEF_RECORDSIGNATURESPASS
+#include "compiler/Input/Passes.h.inc"
+
+/// A dimension of a tensor.
+using Size = std::pair<Value, int64_t>;
+
+static std::optional<Size> matchSize(Value value) {
+  auto dim = value.getDefiningOp<tensor::DimOp>();
+  if (!dim || !dim.getConstantIndex())
+    return std::nullopt;
+  return Size(dim.getSource(), *dim.getConstantIndex());
+}
+
+/// The earliest size that this one is a copy of.
+static Size trace(Size size) {
+  while (Operation *op = size.first.getDefiningOp()) {
+    auto empty = dyn_cast<tensor::EmptyOp>(op);
+    std::optional<Size> given = empty && empty.getType().isDynamicDim(size.second)
+                                    ? matchSize(empty.getDynamicSize(size.second))
+                                    : std::nullopt;
+    if (given)
+      size = *given;
+    else if (auto destinationStyle = dyn_cast<DestinationStyleOpInterface>(op))
+      size.first = destinationStyle.getTiedOpOperand(cast<OpResult>(size.first))->get();
+    else if (isa<tensor::CastOp>(op))
+      size.first = op->getOperand(0);
+    else
+      break;
+  }
+  return size;
+}
+
+/// The parser keeps an argument's name in its location.
+static StringRef findName(func::FuncOp function, BlockArgument argument) {
+  for (StringRef key : {"iree.abi.name", "ml_program.identifier"})
+    if (auto name = function.getArgAttrOfType<StringAttr>(argument.getArgNumber(), key))
+      return name;
+  auto named = dyn_cast<NameLoc>(argument.getLoc());
+  return named ? named.getName().strref() : "";
+}
+
+namespace {
+
+/// Numbers the classes of sizes that the function's checks make equal.
+class Symbols {
+public:
+  explicit Symbols(func::FuncOp function) {
+    SmallVector<std::pair<Size, int64_t>> fixed;
+    for (auto check : function.getOps<sw::AssertOp>()) {
+      auto compare = check.getCondition().getDefiningOp<arith::CmpIOp>();
+      if (!compare || compare.getPredicate() != arith::CmpIPredicate::eq)
+        continue;
+      std::optional<Size> size = matchSize(compare.getLhs());
+      if (!size)
+        continue;
+      if (std::optional<Size> other = matchSize(compare.getRhs()))
+        classes.unionSets(trace(*size), trace(*other));
+      else if (std::optional<int64_t> constant = getConstantIntValue(compare.getRhs()))
+        fixed.emplace_back(trace(*size), *constant);
+    }
+    for (auto [size, value] : fixed)
+      required[classes.getOrInsertLeaderValue(size)] = value;
+  }
+
+  sw::ValueSignatureAttr describe(StringRef name, Value value) {
+    SmallVector<int64_t> symbols;
+    SmallVector<int64_t> suggestions;
+    auto type = dyn_cast<RankedTensorType>(value.getType());
+    for (int64_t i = 0; type && i < type.getRank(); ++i) {
+      if (!type.isDynamicDim(i))
+        continue;
+      Size leader = classes.getOrInsertLeaderValue(trace({value, i}));
+      symbols.push_back(numbers.try_emplace(leader, numbers.size()).first->second);
+      suggestions.push_back(required.lookup_or(leader, -1));
+    }
+    return sw::ValueSignatureAttr::get(value.getContext(), name, value.getType(), symbols,
+                                       suggestions);
+  }
+
+private:
+  llvm::EquivalenceClasses<Size> classes;
+  DenseMap<Size, int64_t> required;
+  DenseMap<Size, int64_t> numbers;
+};
+
+struct RecordSignatures : impl::RecordSignaturesPassBase<RecordSignatures> {
+  void runOnOperation() override {
+    func::FuncOp function = getOperation();
+    Symbols symbols(function);
+    SmallVector<sw::ValueSignatureAttr> arguments;
+    for (BlockArgument argument : function.getArguments())
+      arguments.push_back(symbols.describe(findName(function, argument), argument));
+    SmallVector<sw::ValueSignatureAttr> results;
+    for (Value result : function.getBody().back().getTerminator()->getOperands())
+      results.push_back(symbols.describe("", result));
+    function->setAttr(
+        sw::SwDialect::kSignatureAttr,
+        sw::SignatureAttr::get(&getContext(), function.getName(), arguments, results));
+  }
+};
+
+} // namespace
+} // namespace stepwell

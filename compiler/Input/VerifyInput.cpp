@@ -1,0 +1,126 @@
+// The gate at the end of input. Whatever passes it compiles, so every refusal of a valid MLIR
+// program is made here, in the user's terms.
+
+#include "compiler/Dialect/ElementTypes.h"
+#include "compiler/Input/Passes.h"
+
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Dialect/UB/IR/UBOps.h"
+#include "mlir/IR/DialectResourceBlobManager.h"
+
+namespace stepwell {
+#define GEN_PASS_DEF_VERIFYINPUTPASS
+#include "compiler/Input/Passes.h.inc"
+
+static LogicalResult verifyType(Operation *op, Type type) {
+  auto tensor = dyn_cast<RankedTensorType>(type);
+  if (!tensor && isa<ShapedType>(type))
+    return op->emitError() << "Stepwell compiles programs on ranked tensors, but this uses "
+                           << type;
+  if (!isSupportedElementType(tensor ? tensor.getElementType() : type))
+    return op->emitError() << "the type " << type << " is not supported; elements may be i1, i8, "
+                           << "i16, i32, i64, index, f16, bf16, f32 or f64";
+  if (tensor && tensor.getEncoding())
+    return op->emitError() << "the encoding of " << type << " is not supported";
+  if (tensor && tensor.hasStaticShape() && !getStaticBytes(tensor))
+    return op->emitError() << "the size of " << type << " overflows: it needs over 2^63 bytes";
+  return success();
+}
+
+static LogicalResult verifyData(Operation *op, Attribute value) {
+  auto elements = dyn_cast<ElementsAttr>(value);
+  if (!elements || isa<DenseElementsAttr>(value))
+    return success();
+  auto resource = dyn_cast<DenseResourceElementsAttr>(value);
+  if (!resource)
+    return op->emitError("a constant must be `dense` or `dense_resource`");
+  AsmResourceBlob *blob = resource.getRawHandle().getBlob();
+  StringRef name = resource.getRawHandle().getKey();
+  if (!blob)
+    return op->emitError() << "the file has no data for the resource '" << name << "'; if its "
+                           << "constants were elided, export it again with them";
+  int64_t needed = *getStaticBytes(elements.getShapedType());
+  if (std::ssize(blob->getData()) != needed)
+    return op->emitError() << "the resource '" << name << "' has " << blob->getData().size()
+                           << " bytes, but " << elements.getType() << " needs " << needed;
+  return success();
+}
+
+static bool touchesTensors(Operation *op) {
+  return llvm::any_of(op->getOperandTypes(), llvm::IsaPred<TensorType>) ||
+         llvm::any_of(op->getResultTypes(), llvm::IsaPred<TensorType>);
+}
+
+/// Whether `op` may stand anywhere in a function, the body of a linalg op included.
+static bool isScalarOp(Operation *op) {
+  if (isa<tensor::ExtractOp, tensor::DimOp>(op))
+    return true;
+  return !touchesTensors(op) &&
+         (isa<arith::ArithDialect, math::MathDialect>(op->getDialect()) ||
+          isa<affine::AffineApplyOp, affine::AffineMinOp, affine::AffineMaxOp,
+              affine::AffineDelinearizeIndexOp, affine::AffineLinearizeIndexOp, scf::IfOp,
+              scf::ForOp, scf::WhileOp, scf::IndexSwitchOp, scf::ConditionOp, scf::YieldOp,
+              linalg::IndexOp, linalg::YieldOp, ub::PoisonOp, sw::AssertOp>(op));
+}
+
+static bool isFunctionLevelOp(Operation *op) {
+  return isa<linalg::GenericOp, linalg::FillOp, tensor::InsertSliceOp, tensor::InsertOp,
+             tensor::EmptyOp, tensor::CastOp, tensor::CollapseShapeOp, tensor::ExpandShapeOp,
+             arith::ConstantOp, func::ReturnOp, sw::BarrierOp, sw::GlobalLoadOp, sw::GlobalStoreOp,
+             sw::ExpectOp, sw::ExpectTrueOp>(op);
+}
+
+static LogicalResult verifyOp(Operation *op) {
+  for (Type type : llvm::concat<Type>(llvm::to_vector(op->getOperandTypes()),
+                                      llvm::to_vector(op->getResultTypes())))
+    if (failed(verifyType(op, type)))
+      return failure();
+
+  if (auto function = dyn_cast<func::FuncOp>(op)) {
+    if (!function.getBody().hasOneBlock())
+      return op->emitError("branches between blocks are not supported; use `scf`");
+    return success(llvm::all_of(function.getArgumentTypes(),
+                                [&](Type type) { return succeeded(verifyType(op, type)); }));
+  }
+  if (auto global = dyn_cast<sw::GlobalOp>(op))
+    return success(succeeded(verifyType(op, global.getInitial().getType())) &&
+                   succeeded(verifyData(op, global.getInitial())));
+  if (auto constant = dyn_cast<arith::ConstantOp>(op))
+    if (failed(verifyData(op, constant.getValue())))
+      return failure();
+
+  if (!op->getParentOfType<func::FuncOp>())
+    return op->emitError() << "'" << op->getName() << "' must be inside a `func.func`";
+  bool isAtTop = isa<func::FuncOp>(op->getParentOp());
+  if (isScalarOp(op) || (isAtTop && isFunctionLevelOp(op)))
+    return success();
+  if (isFunctionLevelOp(op) || isa<scf::SCFDialect>(op->getDialect()))
+    return op->emitError() << "'" << op->getName()
+                           << "' puts tensors under control flow, which is not supported";
+  return op->emitError() << "'" << op->getName() << "' is not supported"
+                         << (touchesTensors(op) ? " on tensors" : "")
+                         << "; export the program as linalg on tensors";
+}
+
+namespace {
+struct VerifyInput : impl::VerifyInputPassBase<VerifyInput> {
+  void runOnOperation() override {
+    ModuleOp module = getOperation();
+    WalkResult walk = module.walk<WalkOrder::PreOrder>(
+        [&](Operation *op) { return WalkResult(op == module ? success() : verifyOp(op)); });
+    if (walk.wasInterrupted())
+      return signalPassFailure();
+    if (module.getOps<func::FuncOp>().empty()) {
+      module.emitError("the program has no public function");
+      signalPassFailure();
+    }
+  }
+};
+} // namespace
+} // namespace stepwell

@@ -1,0 +1,49 @@
+#include "compiler/Registration.h"
+
+#include "compiler/Codegen/Passes.h"
+#include "compiler/Flow/Passes.h"
+#include "compiler/HAL/Passes.h"
+#include "compiler/Input/IreeOps.h"
+#include "compiler/Input/Passes.h"
+#include "compiler/Pipeline.h"
+#include "compiler/Stream/Passes.h"
+
+#include "mlir/Dialect/Func/Extensions/InlinerExtension.h"
+#include "mlir/InitAllDialects.h"
+#include "mlir/InitAllPasses.h"
+#include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
+#include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
+
+namespace stepwell {
+
+void registerDialects(DialectRegistry &registry) {
+  // All of upstream, so that an op which we cannot compile is named by the gate of input, and
+  // never mistaken for a syntax error. A dialect costs nothing until a program uses it.
+  registerAllDialects(registry);
+  func::registerInlinerExtension(registry);
+  registerBuiltinDialectTranslation(registry);
+  registerLLVMDialectTranslation(registry);
+  registry.insert<sw::SwDialect, iree::CheckDialect, iree::FlowDialect, iree::UtilDialect>();
+}
+
+void registerPasses() {
+  registerAllPasses();
+  registerInputPasses();
+  registerFlowPasses();
+  registerStreamPasses();
+  registerCodegenPasses();
+  registerHALPasses();
+
+  struct PhaseOptions : PassPipelineOptions<PhaseOptions> {
+    ListOption<std::string> targets{*this, "targets", llvm::cl::desc("Values of --target")};
+  };
+  for (const Phase &phase : getPhases())
+    PassPipelineRegistration<PhaseOptions>(
+        (phase.name + "-phase").str(), ("Run the phase " + phase.name).str(),
+        [&phase](OpPassManager &pm, const PhaseOptions &options) {
+          phase.addPasses(pm, {{options.targets.begin(), options.targets.end()}});
+          phase.addGate(pm);
+        });
+}
+
+} // namespace stepwell

@@ -1,0 +1,1 @@
+target_sources(stepwell_compiler PRIVATE Cpu.cpp)

@@ -1,0 +1,23 @@
+// How a kernel should run on a CPU. Everything here follows from the kernel's shapes and maps and
+// from the instruction table; what depends on caches and threads is left to the running kernel.
+
+#ifndef STEPWELL_COMPILER_SCHEDULE_CPU_H
+#define STEPWELL_COMPILER_SCHEDULE_CPU_H
+
+#include "compiler/Dialect/Contraction.h"
+
+namespace stepwell {
+
+/// A `MatmulScheduleAttr` where one fits, and otherwise a `PlainScheduleAttr`.
+Attribute scheduleForCpu(sw::KernelOp kernel, sw::TargetAttr target);
+
+/// Reports a kernel whose schedule codegen could not carry out.
+LogicalResult verifyCpuSchedule(sw::KernelOp kernel);
+
+/// The encoding for a constant input. Null if it is best read as it is.
+sw::PackedAttr chooseConstantPacking(const Contraction &contraction,
+                                     sw::MatmulScheduleAttr schedule, unsigned input);
+
+} // namespace stepwell
+
+#endif // STEPWELL_COMPILER_SCHEDULE_CPU_H

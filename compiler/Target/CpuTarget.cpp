@@ -1,0 +1,161 @@
+#include "compiler/Target/CpuTarget.h"
+
+#include "runtime/CpuFeatures.h"
+
+#include "llvm/MC/MCSubtargetInfo.h"
+#include "llvm/MC/TargetRegistry.h"
+#include "llvm/Support/TargetSelect.h"
+#include "llvm/Target/TargetMachine.h"
+#include "llvm/TargetParser/Host.h"
+
+namespace stepwell {
+namespace {
+
+struct Architecture {
+  StringRef name;
+  StringRef triple;
+  /// What users call its baseline, and what LLVM does.
+  StringRef baseline;
+  StringRef llvmBaseline;
+  /// A feature of every chip that can run `triple`.
+  StringRef marker;
+};
+
+constexpr Architecture kArchitectures[] = {
+    {kArchX86, "x86_64-unknown-linux-gnu", "x86-64", "x86-64", "+64bit"},
+    {kArchArm, "aarch64-unknown-linux-gnu", "aarch64", "generic", "+neon"},
+};
+
+} // namespace
+
+std::vector<TargetSummary> listTargets() {
+  return {
+      {"cpu", "this machine (" + llvm::sys::getHostCPUName().str() + "); the default"},
+      {"cpu:x86-64", "any 64-bit x86 CPU: SSE2"},
+      {"cpu:x86-64-v3", "AVX2 and FMA; add +avxvnni where present"},
+      {"cpu:x86-64-v4", "AVX-512; add +avx512vnni and +avx512bf16 where present"},
+      {"cpu:aarch64", "any 64-bit Arm CPU: NEON; add +dotprod and +i8mm where present"},
+      {"cpu:NAME", "any x86-64 or AArch64 CPU that LLVM knows, such as znver4 or neoverse-v1"},
+  };
+}
+
+static const Architecture *findArchitecture(StringRef name) {
+  const auto *found =
+      llvm::find_if(kArchitectures, [&](const Architecture &row) { return row.name == name; });
+  return found == std::end(kArchitectures) ? nullptr : found;
+}
+
+static const llvm::Target &getBackend(const Architecture &architecture) {
+  [[maybe_unused]] static const bool initialized = [] {
+    llvm::InitializeAllTargetInfos();
+    llvm::InitializeAllTargets();
+    llvm::InitializeAllTargetMCs();
+    llvm::InitializeAllAsmPrinters();
+    return true;
+  }();
+  std::string error;
+  const llvm::Target *backend =
+      llvm::TargetRegistry::lookupTarget(llvm::Triple(architecture.triple), error);
+  assert(backend && "LLVM was built without this architecture");
+  return *backend;
+}
+
+static std::unique_ptr<llvm::MCSubtargetInfo> describeChip(const Architecture &architecture,
+                                                           StringRef chip, StringRef flags = "") {
+  return std::unique_ptr<llvm::MCSubtargetInfo>(
+      getBackend(architecture)
+          .createMCSubtargetInfo(llvm::Triple(architecture.triple), chip, flags));
+}
+
+static bool hasChip(const Architecture &architecture, StringRef chip) {
+  return describeChip(architecture, architecture.llvmBaseline)->isCPUStringValid(chip) &&
+         describeChip(architecture, chip)->checkFeatures(architecture.marker);
+}
+
+static SmallVector<StringRef> getKnownFeatures(const Architecture &architecture) {
+  SmallVector<StringRef> names;
+  for (const CpuFeature &feature : kCpuFeatures)
+    if (StringRef(feature.architecture) == architecture.name)
+      names.push_back(feature.name);
+  return names;
+}
+
+static llvm::Error makeUnknownTargetError(StringRef name) {
+  std::string known;
+  for (const TargetSummary &target : listTargets())
+    known += (known.empty() ? "" : ", ") + target.name;
+  return llvm::createStringError("unknown target '" + name + "'; the known ones are " + known +
+                                 " (any x86-64 or AArch64 CPU that LLVM knows)");
+}
+
+llvm::Expected<sw::TargetAttr> resolveTarget(MLIRContext *context, StringRef name) {
+  SmallVector<StringRef> parts;
+  name.split(parts, '+');
+  auto [family, chip] = parts.front().split(':');
+  if (family != "cpu")
+    return makeUnknownTargetError(name);
+
+  const Architecture *architecture = nullptr;
+  SmallVector<StringRef> wanted(ArrayRef(parts).drop_front());
+  bool isHost = chip.empty() || chip == "host" || chip == "native";
+  if (isHost) {
+    architecture = findArchitecture(llvm::Triple(llvm::sys::getProcessTriple()).getArchName());
+    chip = llvm::sys::getHostCPUName();
+  } else {
+    for (const Architecture &row : llvm::reverse(kArchitectures))
+      if (chip == row.baseline || hasChip(row, chip))
+        architecture = &row;
+    if (architecture && chip == architecture->baseline)
+      chip = architecture->llvmBaseline;
+  }
+  if (!architecture)
+    return makeUnknownTargetError(name);
+
+  SmallVector<StringRef> known = getKnownFeatures(*architecture);
+  for (StringRef feature : wanted)
+    if (!llvm::is_contained(known, feature))
+      return llvm::createStringError("unknown feature '" + feature + "' in target '" + name +
+                                     "'; the known ones are " + llvm::join(known, ", "));
+  // A virtual machine may hide features of the chip that it names, so ask for each.
+  if (isHost) {
+    llvm::StringMap<bool> present = llvm::sys::getHostCPUFeatures();
+    llvm::copy_if(known, std::back_inserter(wanted),
+                  [&](StringRef feature) { return present.lookup(feature); });
+  }
+
+  std::unique_ptr<llvm::MCSubtargetInfo> described =
+      describeChip(*architecture, isHost ? architecture->llvmBaseline : chip,
+                   wanted.empty() ? "" : "+" + llvm::join(wanted, ",+"));
+  llvm::erase_if(known,
+                 [&](StringRef feature) { return !described->checkFeatures("+" + feature.str()); });
+  std::string fullName = isHost ? ("cpu:" + chip).str() : name.str();
+  return sw::TargetAttr::get(context, fullName, architecture->name, chip, llvm::join(known, ","));
+}
+
+LogicalResult verifyTarget(ModuleOp variant) {
+  sw::TargetAttr target = getTarget(variant);
+  if (!target)
+    return variant.emitError("this module has no target");
+  const Architecture *architecture = findArchitecture(target.getArchitecture());
+  if (!architecture || !llvm::all_of(getFeatures(target), [&](StringRef feature) {
+        return findCpuFeature(architecture->name, feature);
+      }))
+    return variant.emitError() << "unknown architecture or feature in " << target;
+  return success();
+}
+
+SmallVector<StringRef> getFeatures(sw::TargetAttr target) {
+  SmallVector<StringRef> features;
+  target.getFeatures().split(features, ',', -1, /*KeepEmpty=*/false);
+  return features;
+}
+
+std::unique_ptr<llvm::TargetMachine> createTargetMachine(sw::TargetAttr target) {
+  const Architecture &architecture = *findArchitecture(target.getArchitecture());
+  return std::unique_ptr<llvm::TargetMachine>(
+      getBackend(architecture)
+          .createTargetMachine(llvm::Triple(architecture.triple), architecture.llvmBaseline, "",
+                               llvm::TargetOptions(), llvm::Reloc::PIC_));
+}
+
+} // namespace stepwell

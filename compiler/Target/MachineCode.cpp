@@ -1,0 +1,91 @@
+#include "compiler/Target/MachineCode.h"
+
+#include "compiler/Target/Builtins.h"
+#include "compiler/Target/Link.h"
+
+#include "llvm/IR/LegacyPassManager.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Object/ObjectFile.h"
+#include "llvm/Passes/PassBuilder.h"
+#include "llvm/Target/TargetMachine.h"
+
+namespace stepwell {
+
+constexpr llvm::StringLiteral kTunedAttribute = "stepwell-tuned";
+
+/// Only tidies: the order of instructions is the schedule's, and compile time is short.
+constexpr llvm::StringLiteral kTunedPasses =
+    "sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(loop-rotate,licm),"
+    "early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg";
+
+/// For scalar loops, which are LLVM's to vectorize.
+constexpr llvm::StringLiteral kVectorizingPasses =
+    "loop(loop-rotate,loop-deletion),inject-tli-mappings,loop-vectorize,"
+    "instcombine<no-verify-fixpoint>,simplifycfg,vector-combine,loop-mssa(licm),instsimplify";
+
+void markAsTuned(llvm::Function &function) { function.addFnAttr(kTunedAttribute); }
+
+void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
+  llvm::LoopAnalysisManager loops;
+  llvm::FunctionAnalysisManager functions;
+  llvm::CGSCCAnalysisManager callGraph;
+  llvm::ModuleAnalysisManager modules;
+  llvm::PassBuilder builder(&machine);
+  builder.registerModuleAnalyses(modules);
+  builder.registerCGSCCAnalyses(callGraph);
+  builder.registerFunctionAnalyses(functions);
+  builder.registerLoopAnalyses(loops);
+  builder.crossRegisterProxies(loops, functions, callGraph, modules);
+
+  llvm::FunctionPassManager tuned;
+  llvm::cantFail(builder.parsePassPipeline(tuned, kTunedPasses));
+  llvm::FunctionPassManager plain = builder.buildFunctionSimplificationPipeline(
+      llvm::OptimizationLevel::O2, llvm::ThinOrFullLTOPhase::None);
+  llvm::cantFail(builder.parsePassPipeline(plain, kVectorizingPasses));
+
+  for (llvm::Function &function : module)
+    if (!function.isDeclaration())
+      (function.hasFnAttribute(kTunedAttribute) ? tuned : plain).run(function, functions);
+}
+
+static std::string emit(llvm::Module &module, llvm::TargetMachine &machine,
+                        llvm::CodeGenFileType kind) {
+  llvm::SmallString<0> bytes;
+  llvm::raw_svector_ostream stream(bytes);
+  llvm::legacy::PassManager passes;
+  [[maybe_unused]] bool unsupported = machine.addPassesToEmitFile(passes, stream, nullptr, kind);
+  assert(!unsupported);
+  passes.run(module);
+  return std::string(bytes);
+}
+
+std::string emitAssembly(llvm::Module &module, llvm::TargetMachine &machine) {
+  return emit(module, machine, llvm::CodeGenFileType::AssemblyFile);
+}
+
+/// Which routines code calls is known only after instruction selection.
+static bool callsBuiltins(llvm::StringRef object) {
+  auto file = llvm::cantFail(llvm::object::ObjectFile::createObjectFile({object, "object"}));
+  return llvm::any_of(file->symbols(), [](const llvm::object::SymbolRef &symbol) {
+    return (llvm::cantFail(symbol.getFlags()) & llvm::object::SymbolRef::SF_Undefined) &&
+           llvm::cantFail(symbol.getName()).starts_with("__");
+  });
+}
+
+llvm::Expected<std::string> emitSharedObject(llvm::Module &module, llvm::TargetMachine &machine) {
+  llvm::SmallVector<std::string> objects = {
+      emit(module, machine, llvm::CodeGenFileType::ObjectFile)};
+  std::unique_ptr<llvm::Module> support =
+      callsBuiltins(objects.front()) ? createBuiltins(module.getContext()) : nullptr;
+  auto emitSupport = [&](llvm::Module &source) {
+    source.setTargetTriple(module.getTargetTriple());
+    source.setDataLayout(module.getDataLayout());
+    return emit(source, machine, llvm::CodeGenFileType::ObjectFile);
+  };
+  if (support)
+    objects.push_back(emitSupport(*support));
+  llvm::Module empty("empty", module.getContext());
+  return linkSharedObject(objects, emitSupport(empty));
+}
+
+} // namespace stepwell
