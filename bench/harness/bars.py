@@ -93,9 +93,11 @@ def _worst(
 def _memory(footprints: list[Footprint]) -> Iterator[Bar]:
     large = [f for f in footprints if f.operands >= LEAST_OPERANDS_FOR_RESIDENT]
     shares = {
-        "Allocated": {f.name: f.allocated / f.allowance for f in footprints},
-        "Resident": {f.name: f.resident / f.allowance for f in large},
+        "Allocated memory": {f.name: f.allocated / f.allowance for f in footprints},
+        f"Resident memory (operands from {LEAST_OPERANDS_FOR_RESIDENT >> 20} MiB)": {
+            f.name: f.resident / f.allowance for f in large
+        },
     }
     for kind, figures in shares.items():
-        label = f"{kind} memory against operands + result + one packed copy"
+        label = f"{kind} against operands + result + one packed copy"
         yield from _worst(label, figures, 1.0, at_most=True, percent=True)

@@ -100,8 +100,9 @@ Job fastest(const std::vector<Job> &jobs, int rounds) {
       seconds[index].push_back(secondsPerCall(jobs[index].call, 1));
   for (std::vector<double> &times : seconds)
     std::ranges::sort(times);
-  auto median = [](const std::vector<double> &times) { return times[times.size() / 2]; };
-  return jobs[std::ranges::min_element(seconds, {}, median) - seconds.begin()];
+  // Noise only adds time, and a busy spell can cover half of these few rounds.
+  auto quartile = [](const std::vector<double> &times) { return times[times.size() / 4]; };
+  return jobs[std::ranges::min_element(seconds, {}, quartile) - seconds.begin()];
 }
 
 } // namespace
