@@ -15,7 +15,7 @@ function(add_fuzzer name source runs)
 
   set(command fuzz_${name} ${corpus}/${name} -reload=0 -timeout=60 -malloc_limit_mb=256)
   add_test(NAME fuzz.${name} COMMAND ${command} -seed=1 -runs=${runs})
-  add_test(NAME fuzz.${name}.long COMMAND ${command} -seed=2 -runs=${runs}00)
+  add_test(NAME fuzz.${name}.long COMMAND ${command} -seed=2 -runs=${runs}0)
   set_tests_properties(fuzz.${name} PROPERTIES LABELS fuzz FIXTURES_REQUIRED fuzz_corpus)
   set_tests_properties(fuzz.${name}.long PROPERTIES
     LABELS "fuzz;long" FIXTURES_REQUIRED fuzz_corpus DEPENDS fuzz.${name})
