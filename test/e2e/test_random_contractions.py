@@ -1,0 +1,117 @@
+"""The property: any contraction, on any device and count of threads, agrees with `einsum`.
+
+A case depends on its number alone, so `-k random_1234-` runs it again by itself. STEPWELL_SEED
+draws a fresh set.
+"""
+
+import math
+import os
+from dataclasses import replace
+
+from e2e.cases import Group, seeded
+from e2e.constants import KINDS
+from e2e.contraction import LETTERS, Contraction
+from e2e.devices import DEVICES, THIS_CPU
+from e2e.harness import parametrize_cases
+
+QUICK_CASES, LONG_CASES, CASES_PER_MODULE = 80, 3000, 5
+TYPES = [
+    *["f32 f32 f32"] * 4,
+    *["i8 i8 i32"] * 2,
+    *["f64 f64 f64", "f16 f16 f32", "bf16 bf16 f32", "f32 f16 f32", "f16 f32 f32", "i32 i32 i32"],
+    *["u8 u8 i32", "u8 i8 i32", "i16 i16 i32"],
+]
+# Keeps an emulated call under a second, and f32's rounding well below one term.
+MAX_PRODUCTS, MAX_ELEMENTS, MAX_TERMS = 6_000_000, 400_000, 20_000
+
+
+def pick(rng, choices):
+    return choices[rng.integers(len(choices))]
+
+
+def shuffled(rng, letters):
+    return "".join(rng.permutation(list(letters)))
+
+
+def subset(rng, letters, chance):
+    return "".join(letter for letter in letters if rng.random() < chance)
+
+
+def draw_indices(rng):
+    batch = "bc"[: pick(rng, [0, 0, 0, 1, 1, 2])]
+    rows = "mp"[: pick(rng, [0, 1, 1, 1, 1, 2])]
+    columns = "nq"[: pick(rng, [0, 1, 1, 1, 1, 2])]
+    sums = "klj"[: pick(rng, [1, 1, 1, 1, 2, 2, 3])]
+    indices = [batch + rows + sums, batch + sums + columns, batch + rows + columns]
+    return [shuffled(rng, letters) if rng.random() < 0.5 else letters for letters in indices]
+
+
+def draw_size(rng):
+    kind = rng.random()
+    if kind < 0.12:
+        return 0 if kind < 0.02 else 1
+    if kind < 0.4:
+        return 2 ** int(rng.integers(2, 10)) + int(rng.integers(-1, 2))
+    return int(math.exp(rng.uniform(math.log(2), math.log(2500))))
+
+
+def draw_sizes(rng, indices, fixed):
+    """Draws the sizes that `fixed` lacks, until the work fits. All ones always does."""
+    letters = [letter for letter in LETTERS if letter in "".join(indices)]
+    sums = [letter for letter in letters if letter not in indices[2]]
+    limits = [(letters, MAX_PRODUCTS), (sums, MAX_TERMS), *((x, MAX_ELEMENTS) for x in indices)]
+    sizes = {letter: fixed.get(letter, draw_size(rng)) for letter in letters}
+    for group, limit in limits:
+        while math.prod(max(sizes[letter], 1) for letter in group) > limit:
+            letter = pick(rng, [x for x in group if x not in fixed and sizes[x] > 1])
+            sizes[letter] = (sizes[letter] + 1) // 2
+    return sizes
+
+
+def draw_contraction(rng, name):
+    indices = draw_indices(rng)
+    sizes = draw_sizes(rng, indices, {})
+    types = pick(rng, TYPES)
+    constants = {}
+    if rng.random() < 0.3:
+        position = pick(rng, [0, 1, 1])
+        small = math.prod(sizes[letter] for letter in indices[position]) < 2000
+        constants[position] = pick(rng, KINDS if small and "u" not in types else KINDS[1:])
+
+    dynamic = subset(rng, sizes, pick(rng, [0, 0.5, 1]))
+    static = {x for x in sizes if x not in dynamic or any(x in indices[i] for i in constants)}
+    fixed = {letter: sizes[letter] for letter in static}
+    more = [draw_sizes(rng, indices, fixed) for _ in range(2 if len(fixed) < len(sizes) else 0)]
+    return Contraction(
+        name,
+        f"{indices[0]},{indices[1]}->{indices[2]}",
+        [tuple(drawn.values()) for drawn in (sizes, *more)],
+        types,
+        dynamic,
+        # `linalg.contract` extends both operands in the same way.
+        op="generic" if types == "u8 i8 i32" else pick(rng, ["generic", "contract"]),
+        accumulate=rng.random() < 0.3,
+        constants=constants,
+        loop_order=shuffled(rng, LETTERS),
+    )
+
+
+def draw_modules(count):
+    """Each module gets one device; half of them get this machine's CPU."""
+    seed = os.environ.get("STEPWELL_SEED", "")
+    for index, first in enumerate(range(0, count, CASES_PER_MODULE)):
+        numbers = range(first, first + CASES_PER_MODULE)
+        cases = [draw_contraction(seeded(seed, n), f"random_{n}").case() for n in numbers]
+        device = THIS_CPU if index % 2 else DEVICES[(index // 2 + 1) % len(DEVICES)]
+        threads = (1, int(seeded(seed, "threads", index).integers(2, 10)))
+        group = Group(f"random_{first}", cases)
+        yield group, replace(device, threads=threads, kernels=None)
+
+
+def pytest_generate_tests(metafunc):
+    count = LONG_CASES if metafunc.config.getoption("--long") else QUICK_CASES
+    metafunc.parametrize(*parametrize_cases(draw_modules(count)).args)
+
+
+def test_random_contraction(check_case, group, case, device):
+    check_case(group, case, device)
