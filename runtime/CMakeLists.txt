@@ -18,6 +18,7 @@ add_library(stepwell_runtime STATIC
   Machine.cpp
   Mapping.cpp
   Module.cpp
+  Scratch.cpp
   SharedObject.cpp
   Signature.cpp
   Status.cpp

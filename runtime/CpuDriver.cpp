@@ -99,8 +99,8 @@ struct CpuCommandBuffer final : CommandBuffer {
 
 class CpuQueue final : public Queue {
 public:
-  CpuQueue(ThreadPool &pool, Allocator &allocator, size_t threads, const CacheSizes &caches)
-      : runner(pool, allocator, threads, caches) {}
+  CpuQueue(ThreadPool &pool, ScratchSource &scratch, size_t threads, const CacheSizes &caches)
+      : runner(pool, scratch, threads, caches) {}
 
   std::unique_ptr<CommandBuffer> createCommandBuffer() override {
     return std::make_unique<CpuCommandBuffer>();
@@ -156,7 +156,8 @@ class CpuDevice final : public Device {
 public:
   explicit CpuDevice(size_t threads)
       : threadCount(threads), caches(cacheSizes(allowedCpus(), threads)),
-        allocator(std::make_shared<Allocator>(usableMemoryBytes())), pool(threads, *allocator) {}
+        allocator(std::make_shared<Allocator>(usableMemoryBytes())), scratch(*allocator),
+        pool(threads, scratch) {}
 
   std::string_view kind() const override { return "cpu"; }
   size_t threads() const override { return threadCount; }
@@ -188,7 +189,7 @@ public:
   }
 
   std::unique_ptr<Queue> createQueue() override {
-    return std::make_unique<CpuQueue>(pool, *allocator, threadCount, caches);
+    return std::make_unique<CpuQueue>(pool, scratch, threadCount, caches);
   }
 
 private:
@@ -199,6 +200,7 @@ private:
   size_t threadCount;
   CacheSizes caches;
   std::shared_ptr<Allocator> allocator;
+  ScratchSource scratch;
   ThreadPool pool;
 };
 

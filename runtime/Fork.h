@@ -13,7 +13,7 @@ namespace stepwell {
 class ForkHook {
 public:
   /// `mutex`, if any, is held across the fork, so the child finds it free and what it guards whole.
-  /// Whoever holds such a mutex must not take another, nor make or destroy a hook.
+  /// Whoever holds such a mutex may take only those of older hooks, and makes or destroys no hook.
   /// `inChild`, if any, runs in the child while that has only one thread.
   explicit ForkHook(std::mutex *mutex, std::function<void()> inChild = {});
   ~ForkHook();

@@ -12,13 +12,13 @@ KernelRunner &KernelRunner::from(const abi::KernelEnv *env) {
   return static_cast<KernelRunner &>(*const_cast<abi::KernelEnv *>(env));
 }
 
-KernelRunner::KernelRunner(ThreadPool &pool, Allocator &allocator, size_t threads,
+KernelRunner::KernelRunner(ThreadPool &pool, ScratchSource &scratchSource, size_t threads,
                            const CacheSizes &caches)
     : KernelEnv{.workers = static_cast<int64_t>(threads),
                 .l1Bytes = caches.l1Bytes,
                 .l2Bytes = caches.l2Bytes,
                 .l3Bytes = caches.l3Bytes},
-      pool(pool), allocator(allocator) {
+      pool(pool), scratchSource(scratchSource) {
   // A negative number of bytes becomes more than any machine has, and is refused as that.
   parallel = [](const KernelEnv *env, abi::Workgroup workgroup, const void *captures, int64_t count,
                 int64_t bytes) {
@@ -37,9 +37,9 @@ KernelRunner::KernelRunner(ThreadPool &pool, Allocator &allocator, size_t thread
 Status KernelRunner::run(abi::Kernel kernel, void *const *bindings, const uint64_t *scalars) {
   sharedInUse = sharedBytes = workerBytes = 0;
   abi::Status status = kernel(this, bindings, scalars);
-  callerScratch.trim();
+  callerScratch.trim(scratchSource);
   for (size_t index = 0; index < sharedInUse; ++index)
-    shared[index].trim();
+    shared[index].trim(scratchSource);
   if (hasFailed.load(std::memory_order_relaxed)) [[unlikely]] {
     hasFailed = false;
     return std::move(error);
@@ -52,7 +52,7 @@ Status KernelRunner::run(abi::Kernel kernel, void *const *bindings, const uint64
 abi::Status KernelRunner::runGrid(const Grid &grid) noexcept {
   if (grid.count <= 0)
     return 0;
-  if (Status status = callerScratch.reserve(allocator, grid.scratchBytes); status.failed())
+  if (Status status = callerScratch.reserve(scratchSource, grid.scratchBytes); status.failed())
     return record(std::move(status));
   workerBytes = std::max(workerBytes, grid.scratchBytes * std::min(grid.count, workers));
   return pool.run(grid, callerScratch.data());
@@ -62,7 +62,7 @@ void *KernelRunner::takeSharedScratch(size_t bytes) noexcept {
   Status status = guard([&] {
     if (sharedInUse == shared.size())
       shared.emplace_back();
-    return shared[sharedInUse].reserve(allocator, bytes);
+    return shared[sharedInUse].reserve(scratchSource, bytes);
   });
   if (status.failed()) {
     record(std::move(status));

@@ -10,7 +10,8 @@ namespace stepwell {
 
 class KernelRunner : private abi::KernelEnv {
 public:
-  KernelRunner(ThreadPool &pool, Allocator &allocator, size_t threads, const CacheSizes &caches);
+  KernelRunner(ThreadPool &pool, ScratchSource &scratchSource, size_t threads,
+               const CacheSizes &caches);
 
   Status run(abi::Kernel kernel, void *const *bindings, const uint64_t *scalars);
 
@@ -25,7 +26,7 @@ private:
   abi::Status record(Status status) noexcept;
 
   ThreadPool &pool;
-  Allocator &allocator;
+  ScratchSource &scratchSource;
   Scratch callerScratch;
   /// One for each request of a kernel; the first `sharedInUse` belong to the running one.
   std::vector<Scratch> shared;

@@ -1,4 +1,4 @@
-// A kernel's working memory, kept from one kernel to the next so that it stays in the cache.
+// Kernels' working memory, kept from one kernel to the next so that it stays in the cache.
 
 #ifndef STEPWELL_RUNTIME_SCRATCH_H
 #define STEPWELL_RUNTIME_SCRATCH_H
@@ -7,34 +7,52 @@
 
 namespace stepwell {
 
+/// Where one device's scratch comes from. Safe from any thread.
+///
+/// An L2 cache is indexed by physical address. Small pages land in it at random, so a packed block
+/// that should just fit evicts parts of itself; on a huge page it is contiguous. A huge page for
+/// each thread would be mostly waste, so their pieces are cut from the same ones.
+class ScratchSource {
+public:
+  explicit ScratchSource(Allocator &allocator) : allocator(allocator) {}
+
+private:
+  friend class Scratch;
+
+  Status cut(size_t bytes, std::shared_ptr<std::byte> &piece);
+
+  Allocator &allocator;
+  std::mutex mutex;
+  /// What is being cut up. A slab goes back to the allocator with its last piece.
+  std::weak_ptr<Block> slab;
+  size_t slabBytesLeft = 0;
+  ForkHook forkHook{&mutex};
+};
+
+/// One thread's or one kernel's piece.
 class Scratch {
 public:
-  /// Makes room for `bytes`. The contents do not survive.
-  Status reserve(Allocator &allocator, size_t bytes) noexcept {
-    if (memory && memory->size() >= bytes)
-      return {};
-    memory.reset();
-    // An L2 cache is indexed by physical address. Small pages land in it at random, and a packed
-    // block that should just fit evicts parts of itself; on a huge page it is contiguous.
-    if (bytes > kSmallBytes && bytes <= kKeptBytes)
-      bytes = roundUp(bytes, kHugePageBytes);
-    return guard([&] { return allocator.allocate(bytes, memory); });
+  static constexpr size_t kKeptBytes = size_t{16} << 20;
+
+  /// Makes room for `bytes`, aligned to `kBufferAlignment`. The contents do not survive.
+  Status reserve(ScratchSource &source, size_t bytes) noexcept {
+    return piece && capacity >= bytes ? Status() : replace(source, bytes);
   }
 
   /// After a successful `reserve`.
-  std::byte *data() const { return memory->data(); }
+  std::byte *data() const { return piece.get(); }
 
-  /// Hands back an unusually large reservation.
-  void trim() {
-    if (memory && memory->size() > kKeptBytes)
-      memory.reset();
+  /// Hands back an unusually large piece.
+  void trim(ScratchSource &source) noexcept {
+    if (capacity > kKeptBytes)
+      (void)replace(source, 0);
   }
 
 private:
-  static constexpr size_t kSmallBytes = size_t{64} << 10;
-  static constexpr size_t kKeptBytes = size_t{16} << 20;
+  Status replace(ScratchSource &source, size_t bytes) noexcept;
 
-  Memory memory;
+  std::shared_ptr<std::byte> piece;
+  size_t capacity = 0;
 };
 
 } // namespace stepwell

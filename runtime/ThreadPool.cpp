@@ -43,8 +43,8 @@ void wake(std::atomic<uint32_t> &word, int threads) {
 
 } // namespace
 
-ThreadPool::ThreadPool(size_t threads, Allocator &allocator)
-    : allocator(allocator), isOversubscribed(threads > allowedCpus().size()),
+ThreadPool::ThreadPool(size_t threads, ScratchSource &scratchSource)
+    : scratchSource(scratchSource), isOversubscribed(threads > allowedCpus().size()),
       slots(std::min(threads, kMaxSlots)), helpers(threads - 1) {
   startHelpers();
 }
@@ -210,9 +210,9 @@ void ThreadPool::visit(Slot &slot, Helper &helper) {
   // Scratch comes before any index is claimed: a workgroup may wait for an earlier one, so every
   // one that is handed out must run.
   if ((slot.gate.fetch_add(kMember) & kOpen) &&
-      !helper.scratch.reserve(allocator, slot.grid.scratchBytes).failed()) {
+      !helper.scratch.reserve(scratchSource, slot.grid.scratchBytes).failed()) {
     work(slot, helper.worker, helper.scratch.data());
-    helper.scratch.trim();
+    helper.scratch.trim(scratchSource);
   }
   if (slot.gate.fetch_sub(kMember) == (kMember | kCallerAsleep))
     wake(slot.gate, 1);

@@ -29,7 +29,7 @@ struct Grid {
 class ThreadPool {
 public:
   /// Starts `threads - 1` helpers, which inherit this thread's affinity.
-  ThreadPool(size_t threads, Allocator &allocator);
+  ThreadPool(size_t threads, ScratchSource &scratchSource);
   ~ThreadPool();
 
   /// Runs the grid and waits. The caller is worker 0, and brings that worker's scratch. After a
@@ -73,7 +73,7 @@ private:
   template <typename Condition>
   bool spinUntil(Condition condition) const;
 
-  Allocator &allocator;
+  ScratchSource &scratchSource;
   /// With more threads than CPUs, one that spins may be keeping the one it waits for off the CPU.
   const bool isOversubscribed;
   std::vector<Slot> slots;
