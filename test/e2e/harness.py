@@ -51,10 +51,11 @@ class Harness:
 
         # Schedules are fixed by the end of flow. Resuming as this machine keeps the chip's tiles,
         # packed layouts and vector shapes, and spells them in instructions that run here.
-        flow, empty = source.with_suffix(".flow.mlir"), source.with_suffix(".empty.mlir")
+        flow = source.with_suffix(".flow.mlir")
         self.compile(source, flow, f"--target={device.target}", "--compile-to=flow")
-        empty.write_text("func.func @nothing() { return }\n")
-        ours = TARGET_ATTRIBUTE.search(self.compile(empty, empty, "--compile-to=flow").read_text())
+        to_flow = ("compile", "-", "--compile-to=flow", "-o", "-")
+        empty = self.command("stepwell")(*to_flow, input="func.func @nothing() { return }")
+        ours = TARGET_ATTRIBUTE.search(empty.stdout)
         text, replaced = TARGET_ATTRIBUTE.subn(lambda _: ours[0], flow.read_text())
         assert replaced, f"{flow} names no target"
         flow.write_text(text)

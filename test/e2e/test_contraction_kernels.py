@@ -20,9 +20,12 @@ BLOCKS = [(37, 35, 3101), (35, 2101, 41), (1003, 19, 67), (131, 203, 301)]
 # Up to about 32 rows, weights are read in place. So are weights of under 32 KiB.
 FEW_ROWS = [(1, 531, 1031), (2, 2101, 67), (5, 259, 515), (16, 257, 263), (33, 257, 263)]
 SMALL_WEIGHTS = [(67, 61, 59), (67, 97, 89)]
-QUICK = TILE_EDGES + EMPTY + BLOCKS + FEW_ROWS + SMALL_WEIGHTS
+EVERY_PATH = TILE_EDGES + EMPTY + BLOCKS + FEW_ROWS + SMALL_WEIGHTS
+# For a type that differs from another only in its loads or its instruction.
+MAIN_PATHS = [(7, 17, 3), (5, 7, 0), (67, 61, 59), (37, 259, 531), (2, 531, 1031)]
 
 SWEEP = [
+    *EVERY_PATH,
     *itertools.product([*range(1, 10), 12, 13], (1, 8, 15, 16, 24, 31, 33, 48, 64, 97), (9,)),
     *((11, 33, k) for k in (*range(1, 18), 255, 256, 257, 511, 512, 513, 1024, 1025, 1537)),
     *((m, 523, 269) for m in range(1, 36)),
@@ -65,7 +68,7 @@ def kernel_cases(types, sizes, prefix=""):
     """Both layouts of the weights, one overwriting its result and one adding to it."""
     name = prefix + label(types)
     common = {"types": types, "dynamic": "*"}
-    special = [(9, 19, 7), (1, 259, 131), (5, 259, 133), (37, 131, 531)]
+    special = [(9, 19, 7), (3, 259, 133), (37, 131, 531)]
     makers = [with_non_finite] if is_float(types) else [lowest, extremes]
     for suffix, equation, accumulate in (("", MATMUL, False), ("_by_rows", BY_ROWS, True)):
         plain = Contraction(name + suffix, equation, sizes, accumulate=accumulate, **common)
@@ -77,18 +80,19 @@ def other_types(types, **options):
     return Contraction(label(types), MATMUL, sizes, types, dynamic="*", **options).case()
 
 
+# The first of each kind is the one that meets every path in `make test`.
 TUNED = {
     "float": ["f32 f32 f32", "f64 f64 f64", "f16 f16 f32", "f32 f16 f32", "i32 i32 i32"],
     "bf16": ["bf16 bf16 f32"],
     "i8": ["i8 i8 i32", "u8 u8 i32", "u8 i8 i32"],
 }
-STATIC = {"float": "f32 f32 f32", "bf16": "bf16 bf16 f32", "i8": "i8 i8 i32"}
 
 GROUPS = []
 for kernel, all_types in TUNED.items():
-    quick = [case for types in all_types for case in kernel_cases(types, QUICK)]
+    quick = [*kernel_cases(all_types[0], EVERY_PATH)]
+    quick += [case for types in all_types[1:] for case in kernel_cases(types, MAIN_PATHS)]
     quick += [
-        Contraction(f"static_{kernel}_{name}", equation, [sizes], STATIC[kernel]).case()
+        Contraction(f"static_{kernel}_{name}", equation, [sizes], all_types[0]).case()
         for name, equation, sizes in (
             ("blocked", "km,kn->mn", (67, 131, 531)),
             ("few_rows", BY_ROWS, (3, 259, 515)),

@@ -41,7 +41,7 @@ def emit(harness, write_program, tmp_path):
         ("x86-64-v4", "bf16 bf16 f32", r"vfmadd\d+ps.*zmm", r"vdpbf16ps"),
         ("x86-64-v4", "i8 i8 i32", r"vpmaddwd.*zmm", r"vpmaddubsw|vpdp"),
         (V4_DOT, "i8 i8 i32", r"vpdpbusd\b.*zmm", r"vpdpbusds"),
-        (V4_DOT, "bf16 bf16 f32", r"vdpbf16ps.*zmm", r"__truncsfbf2@PLT"),
+        (V4_DOT, "bf16 bf16 f32", r"vdpbf16ps.*zmm", r"call.*__trunc"),
         ("aarch64", "f32 f32 f32", r"\bfmla\b.*\.4s", r"\bz\d+\."),
         ("aarch64", "i8 i8 i32", r"\bsmlal2?\b|\bsadalp\b|\bmla\b", r"sdot|smmla"),
         (DOTPROD, "i8 i8 i32", r"\bsdot\b", r"smmla"),
