@@ -17,7 +17,7 @@ struct OpenDevice {
   CallPool calls;
 };
 
-Status require(const void *pointer, const char *name) {
+Status require(const auto *pointer, const char *name) {
   if (pointer) [[likely]]
     return {};
   return {SW_INVALID_ARGUMENT, std::string(name) + " is NULL"};

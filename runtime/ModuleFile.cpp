@@ -145,8 +145,7 @@ public:
   template <typename Number>
   void number(Number &value) {
     value = 0;
-    if (std::string_view bytes = take(sizeof value); !bytes.empty())
-      std::memcpy(&value, bytes.data(), sizeof value);
+    take(sizeof value).copy(reinterpret_cast<char *>(&value), sizeof value);
   }
   void flag(bool &value) {
     auto stored = next<uint8_t>();

@@ -137,7 +137,7 @@ abi::Status dispatch(const abi::HostTable &table, abi::Call *call, const KernelB
       return 1;
     bindings[count++] = {buffer, 0};
   }
-  uint64_t address = reinterpret_cast<uintptr_t>(&body);
+  auto address = reinterpret_cast<uint64_t>(&body);
   return table.dispatch(call, kRunKernelBody, bindings, count, &address, 1, 0);
 }
 
@@ -169,7 +169,10 @@ abi::Status gatherAllWorkers(const abi::KernelEnv &env, void *const *) {
 }
 
 Matmul::Matmul(int64_t m, int64_t n, int64_t k, unsigned seed)
-    : lhs(m * k), rhs(k * n), result(m * n), expected(m * n), lhsShape{m, k}, rhsShape{k, n} {
+    : lhs(m * k), rhs(k * n), result(m * n), expected(m * n) {
+  lhsShape[0] = m;
+  lhsShape[1] = rhsShape[0] = k;
+  rhsShape[1] = n;
   std::mt19937 random(seed);
   for (std::vector<float> *operand : {&lhs, &rhs})
     for (float &value : *operand)

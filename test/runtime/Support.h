@@ -115,7 +115,7 @@ struct Matmul {
   testing::AssertionResult isRightOn(sw_context *context);
 
   std::vector<float> lhs, rhs, result, expected;
-  int64_t lhsShape[2], rhsShape[2], resultShape[2] = {};
+  int64_t lhsShape[2] = {}, rhsShape[2] = {}, resultShape[2] = {};
   sw_input inputs[2];
   sw_output output;
 };
