@@ -162,8 +162,24 @@ private:
 
 } // namespace
 
+/// LLVM cannot go on after these, and would abort. The message goes out without allocating.
+static void installLastResortHandlers() {
+  static constexpr auto kLeave = [](void *what, const char *reason, bool) {
+    std::fprintf(stderr, "error: %s: %s\n", static_cast<const char *>(what), reason);
+    std::_Exit(1);
+  };
+  [[maybe_unused]] static const bool installed = [] {
+    static char outOfMemory[] = "the compiler ran out of memory";
+    static char fatal[] = "LLVM cannot go on";
+    llvm::install_bad_alloc_error_handler(kLeave, outOfMemory);
+    llvm::install_fatal_error_handler(kLeave, fatal);
+    return true;
+  }();
+}
+
 CompileResult compile(std::string_view source, const std::string &sourceName,
                       const CompileOptions &options) {
+  installLastResortHandlers();
   CompileResult result;
   result.succeeded = succeeded(Compilation(options, result).run(source, sourceName));
   if (!result.succeeded && result.diagnostics.empty())
@@ -179,6 +195,18 @@ std::string applyMlirFlags(const std::vector<std::string> &flags) {
   registerMLIRContextCLOptions();
   registerPassManagerCLOptions();
   registerDefaultTimingManagerCLOptions();
+
+  // LLVM would print its own error for these, past the stream that it is given.
+  for (StringRef flag : flags) {
+    auto [name, list] = flag.split('=');
+    if (name != "--mlir-print-ir-before" && name != "--mlir-print-ir-after")
+      continue;
+    for (StringRef pass : llvm::split(list, ','))
+      if (!PassInfo::lookup(pass))
+        return ("unknown pass '" + pass + "' in " + name +
+                "; --mlir-print-ir-after-all shows every pass's name")
+            .str();
+  }
 
   SmallVector<const char *> arguments = {"stepwell"};
   for (const std::string &flag : flags)

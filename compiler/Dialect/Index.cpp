@@ -55,6 +55,8 @@ Index operator+(Index x, Index y) {
 }
 
 Index operator-(Index x, Index y) {
+  if (x.isSameAs(y))
+    return 0;
   return y.is(0) ? x : binary<arith::SubIOp>(x, y, wrapping<std::minus<>>);
 }
 
@@ -97,6 +99,8 @@ Index clamp(Index x, Index low, Index high) {
 Index select(Condition condition, Index ifTrue, Index ifFalse) {
   if (condition.known())
     return condition.is(true) ? ifTrue : ifFalse;
+  if (ifTrue.isSameAs(ifFalse))
+    return ifTrue;
   Emitter &b = *condition.getEmitter();
   Value first = ifTrue.get(b);
   Value second = ifFalse.get(b);

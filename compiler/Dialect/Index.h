@@ -22,6 +22,9 @@ public:
 
   std::optional<Constant> known() const { return value ? std::nullopt : std::optional(constant); }
   bool is(Constant other) const { return known() == other; }
+  bool isSameAs(KnownOrValue other) const {
+    return value == other.value && known() == other.known();
+  }
   /// Emits a constant if need be.
   Value get(Emitter &b) const;
   /// Null if known.

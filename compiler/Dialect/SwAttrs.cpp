@@ -106,11 +106,11 @@ AffineMap PackedAttr::getAffineMap() const {
 LogicalResult MatmulScheduleAttr::verify(function_ref<InFlightDiagnostic()> emitError,
                                          ArrayRef<int64_t> m, ArrayRef<int64_t> n,
                                          ArrayRef<int64_t> k, bool swapped, StringRef instruction,
-                                         ArrayRef<int64_t> tile, int64_t fewRows,
-                                         StringRef fewRowsInstruction,
-                                         ArrayRef<int64_t> fewRowsTile) {
+                                         ArrayRef<int64_t> tile, int64_t mostRowsInPlace,
+                                         StringRef inPlaceInstruction,
+                                         ArrayRef<int64_t> inPlaceTile) {
   constexpr int64_t kLargestSide = 32;
-  for (ArrayRef<int64_t> sides : {tile, fewRowsTile})
+  for (ArrayRef<int64_t> sides : {tile, inPlaceTile})
     if (sides.size() != 2 || llvm::min_element(sides)[0] < 1 ||
         llvm::max_element(sides)[0] > kLargestSide)
       return emitError() << "a register tile is [rows, vectors], each from 1 to " << kLargestSide;

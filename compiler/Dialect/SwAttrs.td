@@ -123,13 +123,14 @@ def Sw_MatmulScheduleAttr : Sw_Attr<"MatmulSchedule", "matmul_schedule"> {
     rhs: it is input 1, or input 0 if `swapped`. Vectors run along `n`.
 
     The microkernel keeps `tile` = [rows, vectors] accumulators of `instruction` in registers.
-    With at most `few_rows` rows, the rhs is read once, in place, by `few_rows_instruction` with
-    `few_rows_tile`. Cache blocks are not here: the machine that runs the kernel decides them.
+    With up to `most_rows_in_place` rows the rhs is not packed but read where it is, by
+    `in_place_instruction` with `in_place_tile`. Cache blocks are not here: the machine that runs
+    the kernel decides them.
   }];
   let parameters = (ins Sw_Integers:$m, Sw_Integers:$n, Sw_Integers:$k, "bool":$swapped,
                         StringRefParameter<>:$instruction, Sw_Integers:$tile,
-                        "int64_t":$few_rows, StringRefParameter<>:$few_rows_instruction,
-                        Sw_Integers:$few_rows_tile);
+                        "int64_t":$most_rows_in_place,
+                        StringRefParameter<>:$in_place_instruction, Sw_Integers:$in_place_tile);
   let genVerifyDecl = 1;
 }
 

@@ -144,7 +144,7 @@ private:
     });
 
     Block &block = body.front();
-    OpBuilder builder = OpBuilder(&block.front());
+    OpBuilder builder(&block.front());
     Values inputs;
     IRMapping inside;
     for (OpOperand *use : uses) {

@@ -16,7 +16,7 @@ namespace stepwell {
 /// A cache line, and the widest vector.
 constexpr int64_t kAlignment = 64;
 /// A splat is one number in the program, but a module holds every element.
-constexpr int64_t kLargestSegment = int64_t(64) << 30;
+constexpr int64_t kLargestSegment = int64_t{64} << 30;
 
 namespace {
 

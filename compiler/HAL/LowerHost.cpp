@@ -110,6 +110,7 @@ private:
           buffers[view] = {whole.handle, whole.offset + Index(view.getOffset()),
                            getSizes(view.getType(), view.getSizes())};
         })
+        .Case([&](memref::CastOp cast) { buffers[cast] = HostBuffer(buffers[cast.getSource()]); })
         .Case([&](memref::DimOp dim) {
           dim.replaceAllUsesWith(buffers[dim.getSource()].sizes[*dim.getConstantIndex()].get(b));
         })

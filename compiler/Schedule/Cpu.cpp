@@ -1,5 +1,6 @@
 #include "compiler/Schedule/Cpu.h"
 
+#include "compiler/Dialect/ElementTypes.h"
 #include "compiler/Target/CpuInstructions.h"
 
 namespace stepwell {
@@ -9,7 +10,9 @@ constexpr int64_t kTypicalSize = 3840;
 
 /// Up to this many rows, packing the rhs costs more than the packed form saves.
 constexpr int64_t kFewRowsAlongColumns = 16;
-constexpr int64_t kFewRowsAlongDepth = 24;
+constexpr int64_t kFewRowsAlongDepth = 32;
+/// Inputs that fit in any L1 together gain nothing from packing either.
+constexpr int64_t kSmallInputBytes = 32 << 10;
 
 //===--- Plain --------------------------------------------------------------------------------===//
 
@@ -91,7 +94,8 @@ static bool fits(sw::PlainScheduleAttr schedule, Operation *mainOp) {
 
 static int64_t estimateSize(const Contraction &contraction, ArrayRef<int64_t> group) {
   int64_t size = contraction.getStaticSize(group);
-  return ShapedType::isDynamic(size) ? kTypicalSize : size;
+  // Capped, so that the product of two sizes cannot overflow.
+  return ShapedType::isDynamic(size) ? kTypicalSize : std::min<int64_t>(size, 1 << 28);
 }
 
 /// Whether `group` can be the rows (`input` is the lhs) or the columns (the rhs) of a matmul.
@@ -136,8 +140,8 @@ static const CpuInstruction *pickInstruction(const Contraction &contraction, sw:
 static double estimateCycles(const CpuInstruction &instruction, RegisterTile tile, int64_t m,
                              int64_t n) {
   auto step = [&](int64_t rows, int64_t vectors) {
-    double multiplications = static_cast<double>(llvm::divideCeil(rows, instruction.m) * vectors);
-    double loads = static_cast<double>(rows + vectors);
+    auto multiplications = static_cast<double>(llvm::divideCeil(rows, instruction.m) * vectors);
+    auto loads = static_cast<double>(rows + vectors);
     // A load is not free even when it is not the limit: the rhs comes from L2.
     return rows == 0 ? 0 : std::max(multiplications, loads) / 2 + 0.1 * vectors + 0.05 * rows;
   };
@@ -184,15 +188,25 @@ static sw::MatmulScheduleAttr scheduleMatmul(const Contraction &contraction,
   Loops k = pickGroup(contraction, {rhs, 1 - rhs},
                       [&](const Loops &group) { return contraction.isReduction(group.front()); });
 
-  int64_t fewRows = 0;
-  RegisterTile fewRowsTile = pickTile(inPlace, size(1 - rhs), size(rhs));
+  int64_t mostRowsInPlace = 0;
+
+  RegisterTile inPlaceTile = pickTile(
+      inPlace,
+      ShapedType::isDynamic(contraction.getStaticSize(m)) ? kFewRowsAlongColumns : size(1 - rhs),
+      size(rhs));
   if (contraction.isContiguous(n, rhs)) {
-    fewRows = kFewRowsAlongColumns;
+    mostRowsInPlace = kFewRowsAlongColumns;
+    int64_t inputBytes = getElementBytes(contraction.getElementType(rhs)) *
+                         estimateSize(contraction, k) * (size(0) + size(1));
+    if (inPlace.k == 1 &&
+        contraction.getElementType(rhs) == getScalarType(target.getContext(), inPlace.operand) &&
+        inputBytes <= kSmallInputBytes)
+      mostRowsInPlace = std::max(mostRowsInPlace, size(1 - rhs));
   } else if (contraction.isContiguous(k, rhs) &&
              estimateSize(contraction, k) >= inPlace.lanes * inPlace.k) {
-    fewRows = kFewRowsAlongDepth;
-    fewRowsTile = inPlace.tiles->dotProduct;
-    fewRowsTile.vectors = std::clamp<int64_t>(size(rhs), 1, fewRowsTile.vectors);
+    mostRowsInPlace = kFewRowsAlongDepth;
+    inPlaceTile = inPlace.tiles->dotProduct;
+    inPlaceTile.vectors = std::clamp<int64_t>(size(rhs), 1, inPlaceTile.vectors);
   } else if (n.empty()) {
     // Dot products that are short or strided: there is nothing to put in a vector.
     return {};
@@ -200,14 +214,14 @@ static sw::MatmulScheduleAttr scheduleMatmul(const Contraction &contraction,
 
   RegisterTile tile = pickTile(*instruction, size(1 - rhs), size(rhs));
   return sw::MatmulScheduleAttr::get(target.getContext(), m, n, k, rhs == 0, instruction->name,
-                                     {tile.rows, tile.vectors}, fewRows, inPlace.name,
-                                     {fewRowsTile.rows, fewRowsTile.vectors});
+                                     {tile.rows, tile.vectors}, mostRowsInPlace, inPlace.name,
+                                     {inPlaceTile.rows, inPlaceTile.vectors});
 }
 
 static bool fits(sw::MatmulScheduleAttr schedule, Operation *mainOp) {
   std::optional<Contraction> contraction = Contraction::match(mainOp);
   const CpuInstruction *instruction = findCpuInstruction(schedule.getInstruction());
-  const CpuInstruction *inPlace = findCpuInstruction(schedule.getFewRowsInstruction());
+  const CpuInstruction *inPlace = findCpuInstruction(schedule.getInPlaceInstruction());
   if (!contraction || !instruction || !inPlace || !canCompute(*instruction, *contraction) ||
       !canCompute(*inPlace, *contraction) || !inPlace->canReadInPlace())
     return false;

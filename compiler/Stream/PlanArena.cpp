@@ -16,7 +16,7 @@ namespace stepwell {
 /// A cache line, and the widest vector.
 constexpr int64_t kAlignment = 64;
 /// Anything larger cannot be allocated anyway, and is left to say so by itself.
-constexpr int64_t kLargestTemporary = int64_t(1) << 40;
+constexpr int64_t kLargestTemporary = int64_t{1} << 40;
 
 namespace {
 struct Temporary {

@@ -6,7 +6,8 @@
 namespace stepwell {
 
 // A tile needs rows * vectors accumulators, `vectors` registers for the rhs and one for the lhs.
-// Where the multiplication and the addition are two instructions, it needs one more.
+// Where the multiplication and the addition are two instructions, it needs one more, and LLVM
+// spills unless a further one is free.
 constexpr RegisterTile kFused16[] = {{6, 2}, {4, 3}, {8, 1}};
 constexpr RegisterTile kUnfused16[] = {{5, 2}, {4, 2}, {8, 1}};
 constexpr RegisterTile kAny32[] = {{8, 3}, {6, 4}, {12, 2}, {12, 1}};

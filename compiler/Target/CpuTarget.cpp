@@ -51,6 +51,7 @@ static const llvm::Target &getBackend(const Architecture &architecture) {
     llvm::InitializeAllTargets();
     llvm::InitializeAllTargetMCs();
     llvm::InitializeAllAsmPrinters();
+    llvm::InitializeAllAsmParsers();
     return true;
   }();
   std::string error;
@@ -89,6 +90,7 @@ static llvm::Error makeUnknownTargetError(StringRef name) {
 }
 
 llvm::Expected<sw::TargetAttr> resolveTarget(MLIRContext *context, StringRef name) {
+  context->loadDialect<sw::SwDialect>();
   SmallVector<StringRef> parts;
   name.split(parts, '+');
   auto [family, chip] = parts.front().split(':');

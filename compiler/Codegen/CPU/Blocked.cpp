@@ -16,19 +16,29 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 
 namespace stepwell {
-static int64_t knob(const char *name, int64_t otherwise) {
-  const char *v = getenv(name);
-  return v ? atoll(v) : otherwise;
-}
 namespace {
 
 /// The longest row of a strip of the lhs, and the shortest that is worth cutting k for.
-const int64_t kLongestStripBytes = knob("KCB", 2048);
+constexpr int64_t kLongestStripBytes = 2048;
 constexpr int64_t kShortestStripBytes = 512;
 /// Tiles of columns that a thread must get for the rows to be left whole.
-const int64_t kLeastOwnTiles = knob("OWN", 6);
+constexpr int64_t kLeastOwnTiles = 4;
+/// Past this many rows, the wait for a block of the rhs is too small a part of its use to hide.
+constexpr int64_t kMostRowsWaitingOnMemory = 512;
 /// Tiles of rows that must use a panel for sharing it to repay the second grid.
 constexpr int64_t kLeastSharingTiles = 16;
+
+constexpr int64_t kMostPanelsAtOnce = 6;
+constexpr int64_t kUnroll = 8;
+
+/// One tile of rows against a block whose rhs is panels, and where the sources of later work are.
+struct Strip {
+  Matmul::Block block;
+  Factor nextLhs;
+  Factor nextRhs;
+  /// The strips of this block after this one.
+  Index stripsLeft;
+};
 
 class BlockedMatmul {
 public:
@@ -67,12 +77,12 @@ private:
     // The extra line keeps panels from starting in the same set of the cache.
     panelStride = depth.longest() * panelWidth + kCacheLineBytes / operandBytes;
     Index panelBytes = max(depth.longest(), 1) * (panelWidth * operandBytes);
-    Index panels = max(matmul.machine.l2Bytes * knob("L2P", 50) / 100 / panelBytes, 1);
+    Index panels = max(matmul.machine.l2Bytes / 2 / panelBytes, 1);
     columns = {matmul.n, ceilDiv(ceilDiv(matmul.n, panelWidth), panels), panelWidth};
   }
 
   void chooseThreads() {
-    workers = matmul.countUsefulWorkers(/*rowsPerRead=*/4);
+    workers = matmul.countUsefulWorkers();
     Index columnTiles = ceilDiv(matmul.n, panelWidth);
     Index rowTiles = ceilDiv(matmul.m, tile.rows);
     Index allTiles = matmul.batches * columnTiles;
@@ -81,7 +91,7 @@ private:
     isShared = matmul.rhsPacking ? false : splitsRows;
 
     Index pieces = matmul.batches * columns.parts;
-    Index evenParts = min(ceilDiv(roundUp(pieces, workers), matmul.batches), columnTiles);
+    Index evenParts = matmul.splitColumns(workers, columns.parts, panelWidth).parts;
     constexpr int64_t kItemsPerWorker = 8;
     Index rowParts = min(ceilDiv(workers * kItemsPerWorker, pieces), rowTiles);
     columns.parts = select(splitsRows, columns.parts, evenParts);
@@ -112,7 +122,7 @@ private:
 
   bool readsLhsInPlace() const {
     return matmul.lhs.depthStride.is(1) && matmul.lhs.origin.getElementType() == operandType &&
-           instruction.k == 1 && !knob("PACKA", 0);
+           instruction.k == 1;
   }
 
   /// An lhs that is not stored by rows is packed several strips at a time, to use whole lines.
@@ -141,6 +151,10 @@ private:
         Index width = columns.end(at[2]) - column;
         emitFor(b, first, last, 1, [&](Index number) {
           Matmul::Block block = matmul.getBlock(at[0], depth, number);
+          Condition isLast = equal(number + 1, last);
+          Factor nextRhs = matmul.getBlock(at[0], depth, select(isLast, first, number + 1))
+                               .rhs.from(select(isLast, column + width, column), 0);
+
           block.lhs = block.lhs.from(row, 0);
           block.rhs = block.rhs.from(column, 0);
           block.output = block.output.from(row, column);
@@ -152,84 +166,88 @@ private:
             block.rhs.origin =
                 isShared.is(false)
                     ? own
-                    : pick(getSharedBlock(shared, number - first, at[0], at[2]), own);
+                    : select(b, isShared, getSharedBlock(shared, number - first, at[0], at[2]),
+                             own);
           }
-          emitBlock(block, height, width);
+          emitBlock(block, height, width, nextRhs);
         });
       });
     });
   }
 
-  Address pick(Address ifShared, Address ifOwn) {
-    return {b.createOrFold<arith::SelectOp>(isShared.get(b), ifShared.buffer, ifOwn.buffer),
-            select(isShared, ifShared.offset, ifOwn.offset)};
-  }
-
   /// By now the rhs of `block` is panels.
-  void emitBlock(const Matmul::Block &block, Index height, Index width) {
+  void emitBlock(const Matmul::Block &block, Index height, Index width, const Factor &nextRhs) {
     int64_t atOnce = getRowsPackedAtOnce();
     emitFor(b, 0, height, atOnce, [&](Index top) {
       Index count = min(height - top, atOnce);
       Factor lhs = block.lhs.from(top, 0);
-      Factor upcoming = block.lhs.from(top + atOnce, 0);
+
       if (!readsLhsInPlace())
         lhs = packRows(b, lhs, count, block.depth, packedRows, getPackedRowStride(),
                        instruction.unsignedRhs ? instruction.lanes * instruction.k : instruction.k);
       emitFor(b, 0, atOnce == tile.rows ? Index(1) : count, tile.rows, [&](Index row) {
-        Matmul::Block strip = {lhs.from(row, 0), block.rhs, block.output.from(top + row, 0),
-                               roundUp(block.depth, instruction.k)};
+        Strip strip = {{lhs.from(row, 0), block.rhs, block.output.from(top + row, 0),
+                        roundUp(block.depth, instruction.k)},
+                       block.lhs.from(top + atOnce, 0),
+                       nextRhs,
+                       (height - top - row - 1) / tile.rows};
         emitSwitch(b, min(count - row, tile.rows), matmul.getTileHeights(tile.rows),
-                   [&](int64_t tileRows) { emitStrip(strip, tileRows, width, upcoming); });
+                   [&](int64_t tileRows) { emitStrip(strip, tileRows, width); });
       });
     });
   }
 
-  void emitStrip(const Matmul::Block &strip, int64_t tileRows, Index width,
-                 const Factor &upcoming) {
-    Values corrections = getRowCorrections(b, instruction, strip.lhs, tileRows, strip.depth);
+  void emitStrip(const Strip &strip, int64_t height, Index width) {
+    const Matmul::Block &block = strip.block;
+    Values corrections = getRowCorrections(b, instruction, block.lhs, height, block.depth);
     Index stride = matmul.rhsPacking ? matmul.rhsPacking.getPanelSize() : panelStride;
     int64_t vectorWidth = instruction.getWidth();
     int64_t vectorLength = vectorWidth * instruction.k;
 
     auto emitTile = [&](Index panel, Index offset, int64_t vectors, Value mask) {
-      Address rhs = strip.rhs.origin + panel * stride + offset * instruction.k;
-      Output output = strip.output.from(0, panel * panelWidth + offset);
+      Address rhs = block.rhs.origin + panel * stride + offset * instruction.k;
       auto loadRhs = [&](Index k, int64_t vector) {
-        Value loaded = loadVector(b, rhs + k * panelWidth + vector * vectorLength, vectorLength);
-        return matmul.rhsPacking ? prepareRhs(b, loaded, strip.rhs.isUnsigned, instruction)
+        Address from = rhs + k * panelWidth + vector % tile.vectors * vectorLength +
+                       stride * (vector / tile.vectors);
+
+        Value loaded = loadVector(b, from, vectorLength);
+        return matmul.rhsPacking ? prepareRhs(b, loaded, block.rhs.isUnsigned, instruction)
                                  : loaded;
       };
-      // Each tile fetches a row of the next strip, so that it is near by the time it is needed.
-      Address nextRow = upcoming.at(panel % tile.rows, 0);
-      auto everyTrip = [&](Index k, int64_t count) {
-        if (upcoming.depthStride.is(1) && knob("PFA", 1))
-          prefetch(b, nextRow + k, Cache::L2);
-        if (knob("PFB", 0))
-          prefetchPanel(rhs + k * panelWidth, count);
-      };
-      bool isWhole = vectors == tile.vectors;
-      if (isWhole && knob("PFC", 1))
-        prefetchOutput(output, tileRows);
-      bool isSmall = tileRows * vectors <= 4;
-      bool isUsual = isWhole && (tileRows == tile.rows || matmul.m.known());
-      Microkernel{.instruction = instruction,
-                  .tile = {tileRows, vectors},
-                  .depth = strip.depth,
-                  .lhs = strip.lhs,
-                  .loadRhs = loadRhs,
-                  .output = output,
-                  .mask = mask,
-                  .corrections = corrections,
-                  .unroll = isUsual              ? knob("UNROLL", 4)
-                            : isWhole && isSmall ? 2
-                                                 : 1,
-                  .everyTrip = isWhole ? function_ref<void(Index, int64_t)>(everyTrip) : nullptr}
-          .emit(b);
+      Microkernel kernel = {.instruction = instruction,
+                            .tile = {height, vectors},
+                            .depth = block.depth,
+                            .lhs = block.lhs,
+                            .loadRhs = loadRhs,
+                            .output = block.output.from(0, panel * panelWidth + offset),
+                            .mask = mask,
+                            .corrections = corrections};
+      // Tiles at the edges are rare, and kept short for the sake of compile time.
+      SmallVector<PrefetchStream> streams;
+      if (vectors >= tile.vectors) {
+
+        kernel.unroll = vectors > tile.vectors ? 1
+                        : height == tile.rows  ? kUnroll
+                        : matmul.m.known()     ? kUnroll / 2
+                        : height <= 2          ? 2
+                                               : 1;
+        if (vectors == tile.vectors) {
+          kernel.streams = streams = planPrefetches(strip, panel, kernel.unroll * instruction.k);
+
+          prefetchOutput(kernel.output, height);
+        }
+      }
+      kernel.emit(b);
     };
 
     Index wholePanels = width / panelWidth;
+    // A flat tile of a constant is bound by memory, which is faster when read in several places.
+    int64_t together = matmul.rhsPacking ? std::min(tile.rows / height, kMostPanelsAtOnce) : 1;
+    Index grouped = together > 1 ? roundDown(wholePanels, together) : 0;
+    emitFor(b, 0, grouped, together,
+            [&](Index panel) { emitTile(panel, 0, together * tile.vectors, nullptr); });
     if (!(matmul.n < panelWidth).is(true))
-      emitFor(b, 0, wholePanels, 1,
+      emitFor(b, grouped, wholePanels, 1,
               [&](Index panel) { emitTile(panel, 0, tile.vectors, nullptr); });
     if (matmul.n.known() && (matmul.n % panelWidth).is(0))
       return;
@@ -241,10 +259,38 @@ private:
     });
   }
 
-  void prefetchPanel(Address position, int64_t count) {
-    int64_t line = kCacheLineBytes / getElementBytes(position.getElementType());
-    for (int64_t offset = 0; offset < count * panelWidth; offset += line)
-      prefetch(b, position + offset + knob("PFB", 0) * line, Cache::L1);
+  /// What the tile at `panel` fetches for later, when a trip of its loop covers `tripDepth`.
+  SmallVector<PrefetchStream> planPrefetches(const Strip &strip, Index panel, int64_t tripDepth) {
+    SmallVector<PrefetchStream> streams;
+    // The tiles of a strip each take a row of the next strip.
+    if (strip.nextLhs.depthStride.is(1))
+      streams.push_back({strip.nextLhs.at(panel % tile.rows, 0), tripDepth});
+
+    // The last few strips of a block each take a part of the next block's panel, so that memory is
+    // busy during the arithmetic and not after it. The other strips stand still.
+    const Factor &next = strip.nextRhs;
+    int64_t line = kCacheLineBytes / getElementBytes(next.origin.getElementType());
+    Index column = panel * panelWidth;
+    auto addPart = [&](int64_t parts, Address start, Index step) {
+      Condition isActive = (strip.stripsLeft < parts) & (matmul.m <= kMostRowsWaitingOnMemory);
+      streams.push_back({{start.buffer, select(isActive, start.offset, next.origin.offset)},
+                         select(isActive, step, 0)});
+    };
+    Index trips = strip.block.depth / tripDepth;
+    if ((matmul.m > kMostRowsWaitingOnMemory).is(true))
+      return streams;
+    if (matmul.rhsPacking) {
+      addPart(llvm::divideCeil(tripDepth * panelWidth, line),
+              next.at(column, 0) + strip.stripsLeft * trips * line, line);
+    } else if (next.wideStride.is(1)) {
+      int64_t lines = llvm::divideCeil(panelWidth, line);
+      addPart(tripDepth * lines,
+              next.at(column + strip.stripsLeft % lines * line, strip.stripsLeft / lines * trips),
+              next.depthStride);
+    } else if (next.depthStride.is(1)) {
+      addPart(panelWidth, next.at(column + strip.stripsLeft, 0), tripDepth);
+    }
+    return streams;
   }
 
   /// The tile is not touched until the microkernel ends, so there is time for it to arrive.

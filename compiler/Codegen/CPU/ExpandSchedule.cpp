@@ -1,5 +1,5 @@
 // Replaces a kernel's linalg ops by the grids and loops that its schedule describes. For a matmul:
-//   if (m <= few_rows) read the rhs in place, else pack it a block at a time
+//   if (m <= most_rows_in_place) read the rhs in place, else pack it a block at a time
 // With static sizes only one side is emitted; with dynamic ones, each launch decides.
 
 #include "compiler/Codegen/CPU/Matmul.h"
@@ -20,18 +20,18 @@ static RegisterTile toTile(ArrayRef<int64_t> sides) { return {sides[0], sides[1]
 static void emitMatmul(Emitter &b, const Contraction &contraction, sw::MatmulScheduleAttr schedule,
                        Value initial) {
   Matmul matmul(b, contraction, schedule, initial);
-  const CpuInstruction &inPlace = *findCpuInstruction(schedule.getFewRowsInstruction());
+  const CpuInstruction &inPlace = *findCpuInstruction(schedule.getInPlaceInstruction());
   bool isAlongColumns = matmul.rhs.wideStride.is(1);
   Condition canReadInPlace = isAlongColumns ? matmul.n >= inPlace.getWidth()
                                             : Condition(matmul.rhs.depthStride.is(1)) &
                                                   (matmul.k >= inPlace.lanes * inPlace.k);
-  Condition hasFewRows = Condition(!matmul.rhsPacking && schedule.getFewRows() > 0) &
-                         canReadInPlace & (matmul.m <= schedule.getFewRows());
+  Condition readsInPlace = Condition(!matmul.rhsPacking && schedule.getMostRowsInPlace() > 0) &
+                           canReadInPlace & (matmul.m <= schedule.getMostRowsInPlace());
 
-  auto emitFewRows = isAlongColumns ? emitFewRowsAlongColumns : emitFewRowsAlongDepth;
+  auto emitInPlace = isAlongColumns ? emitBands : emitDotProducts;
   emitIf(b, (matmul.batches > 0) & (matmul.m > 0) & (matmul.n > 0), [&] {
     emitIf(
-        b, hasFewRows, [&] { emitFewRows(matmul, inPlace, toTile(schedule.getFewRowsTile())); },
+        b, readsInPlace, [&] { emitInPlace(matmul, inPlace, toTile(schedule.getInPlaceTile())); },
         [&] {
           emitBlocked(matmul, *findCpuInstruction(schedule.getInstruction()),
                       toTile(schedule.getTile()));

@@ -1,7 +1,8 @@
 // Lowers `sw.mma` to the instruction that it names:
 //   sw.mma "avx2.vpmaddwd" %a, %b, %c  ->  %c + llvm.x86.avx2.pmadd.wd(%a, %b)
 // On a chip without it, the op is spelled out. So any chip's schedule runs on any other, which is
-// how the tests cover chips that are not at hand.
+// how the tests cover chips that are not at hand. The microkernel's barriers on indices go here
+// too.
 
 #include "compiler/Codegen/CPU/Vectors.h"
 #include "compiler/Codegen/Passes.h"
@@ -15,6 +16,15 @@ namespace stepwell {
 #define GEN_PASS_DEF_LOWERCPUMMAPASS
 #include "compiler/Codegen/Passes.h.inc"
 
+/// Hides from LLVM how a value in a register of this class came about. It costs no instruction.
+static Value hide(Emitter &b, Value value, StringRef registerClass) {
+  return LLVM::InlineAsmOp::create(b, value.getType(), value, "",
+                                   ("=" + registerClass + ",0").str(), /*has_side_effects=*/false,
+                                   /*is_align_stack=*/false, LLVM::tailcallkind::TailCallKind::None,
+                                   nullptr, nullptr)
+      .getRes();
+}
+
 static Value callIntrinsic(Emitter &b, sw::MmaOp op, const CpuInstruction &instruction) {
   Values operands = {op.getLhs(), op.getRhs()};
   if (instruction.unsignedRhs)
@@ -24,7 +34,8 @@ static Value callIntrinsic(Emitter &b, sw::MmaOp op, const CpuInstruction &instr
   Value result = LLVM::CallIntrinsicOp::create(b, op.getType(),
                                                b.getStringAttr(instruction.intrinsic), operands)
                      .getResult(0);
-  return instruction.addsSeparately ? add(b, op.getAcc(), result) : result;
+  // LLVM would regroup the additions of an unrolled loop to shorten their chain, and spill for it.
+  return instruction.addsSeparately ? hide(b, add(b, op.getAcc(), result), "v") : result;
 }
 
 static Value spellOut(Emitter &b, sw::MmaOp op) {
@@ -57,6 +68,12 @@ namespace {
 struct LowerCpuMma : impl::LowerCpuMmaPassBase<LowerCpuMma> {
   void runOnOperation() override {
     sw::TargetAttr target = getTarget(getOperation());
+    getOperation().walk([](sw::BarrierOp op) {
+      Emitter b(op.getLoc(), op);
+      Value word = arith::IndexCastOp::create(b, b.getI64Type(), op.getValue());
+      op->replaceAllUsesWith(arith::IndexCastOp::create(b, op.getType(), hide(b, word, "r")));
+      op.erase();
+    });
     getOperation().walk([&](sw::MmaOp op) {
       const CpuInstruction *instruction = findCpuInstruction(op.getInstruction());
       bool isNative =

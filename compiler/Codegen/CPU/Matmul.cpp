@@ -117,23 +117,53 @@ Split Matmul::splitDepth(Index longest, int64_t least, int64_t unit) const {
   return {k, max(ceilDiv(k, roundDown(max(longest, least), unit)), 1), unit};
 }
 
-Index Matmul::countUsefulWorkers(int64_t rowsPerRead) const {
+Split Matmul::splitColumns(Index workers, Index leastParts, int64_t unit) const {
+  Index parts = ceilDiv(roundUp(batches * leastParts, workers), batches);
+  return {n, min(parts, ceilDiv(n, unit)), unit};
+}
+
+void Matmul::forEachPart(Index workers, const Split &columns, function_ref<void()> setUp,
+                         function_ref<void(Index batch, Index first, Index last)> body) const {
+  emitGrid(b, batches * columns.parts, workers, [&](Index begin, Index end) {
+    setUp();
+    emitFor(b, begin, end, 1, [&](Index item) {
+      SmallVector<Index> at = delinearize(item, {batches, columns.parts});
+      Index first = columns.begin(at[1]);
+      body(at[0], first, columns.end(at[1]));
+    });
+  });
+}
+
+void Matmul::forEachRowTile(int64_t rows, function_ref<void(Index, int64_t)> body) const {
+  Index whole = roundDown(m, rows);
+  emitFor(b, 0, whole, rows, [&](Index row) { body(row, rows); });
+  SmallVector<int64_t> shorter = getTileHeights(rows);
+  llvm::erase(shorter, rows);
+  if (!shorter.empty())
+    emitIf(b, whole < m, [&] {
+      emitSwitch(b, m - whole, shorter, [&](int64_t height) { body(whole, height); });
+    });
+}
+
+Index Matmul::countUsefulWorkers() const {
+  // Reading an element of the rhs takes about as long as using it for this many rows.
+  constexpr int64_t kRowsPerRead = 6;
   // A few microseconds: several times what it costs to hand work to a thread that is awake.
   constexpr int64_t kLeastWork = 128 << 10;
   // Capped so that the product cannot overflow.
-  auto capped = [](Index size) { return min(size, int64_t(1) << 30); };
-  Index work = capped(batches * (m + rowsPerRead) * n) * capped(k * outerDepth);
+  auto capped = [](Index size) { return min(size, 1 << 30); };
+  Index work = capped(batches * (m + kRowsPerRead) * n) * capped(k * outerDepth);
   return clamp(machine.workers, 1, work / kLeastWork);
 }
 
 SmallVector<int64_t> Matmul::getTileHeights(int64_t rows) const {
   if (!m.known())
-    return llvm::to_vector(llvm::seq_inclusive<int64_t>(1, rows));
+    return llvm::to_vector(llvm::reverse(llvm::seq_inclusive<int64_t>(1, rows)));
   SmallVector<int64_t> heights;
-  if (*m.known() % rows != 0)
-    heights.push_back(*m.known() % rows);
   if (*m.known() >= rows)
     heights.push_back(rows);
+  if (*m.known() % rows != 0)
+    heights.push_back(*m.known() % rows);
   return heights;
 }
 

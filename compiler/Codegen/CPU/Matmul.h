@@ -70,11 +70,20 @@ public:
   /// Cuts k into the fewest even blocks of at most `longest`, which is at least `least`.
   Split splitDepth(Index longest, int64_t least, int64_t unit) const;
 
-  /// How many threads the work is worth, if each multiply-add costs 1 and reading the rhs costs as
-  /// much as `rowsPerRead` rows.
-  Index countUsefulWorkers(int64_t rowsPerRead) const;
+  /// Cuts n into at least `leastParts`, and so that with the batches all threads get as many.
+  Split splitColumns(Index workers, Index leastParts, int64_t unit) const;
 
-  /// The sizes that tiles of up to `rows` rows can have, the usual one last.
+  /// How many threads the work is worth.
+  Index countUsefulWorkers() const;
+
+  /// Runs `body` for each batch and range of columns, in parallel. `setUp` runs once a workgroup.
+  void forEachPart(Index workers, const Split &columns, function_ref<void()> setUp,
+                   function_ref<void(Index batch, Index first, Index last)> body) const;
+
+  /// Runs `body` with the first row and the height of each tile of up to `rows` rows.
+  void forEachRowTile(int64_t rows, function_ref<void(Index, int64_t)> body) const;
+
+  /// The sizes that tiles of up to `rows` rows can have, the usual one first.
   SmallVector<int64_t> getTileHeights(int64_t rows) const;
 
   Emitter &b;
@@ -105,12 +114,10 @@ private:
 void emitBlocked(const Matmul &matmul, const CpuInstruction &instruction, RegisterTile tile);
 
 /// For few rows and an rhs that is contiguous along n, with n at least one vector.
-void emitFewRowsAlongColumns(const Matmul &matmul, const CpuInstruction &instruction,
-                             RegisterTile tile);
+void emitBands(const Matmul &matmul, const CpuInstruction &instruction, RegisterTile tile);
 
 /// For few rows and an rhs that is contiguous along k, with k at least one vector.
-void emitFewRowsAlongDepth(const Matmul &matmul, const CpuInstruction &instruction,
-                           RegisterTile tile);
+void emitDotProducts(const Matmul &matmul, const CpuInstruction &instruction, RegisterTile tile);
 
 } // namespace stepwell
 

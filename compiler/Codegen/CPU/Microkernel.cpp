@@ -42,7 +42,8 @@ Values getRowCorrections(Emitter &b, const CpuInstruction &instruction, const Fa
 }
 
 /// Adds one step along k to `sums`, which are in row-major order.
-static void emitStep(Emitter &b, const Microkernel &kernel, Index k, MutableArrayRef<Value> sums) {
+static void emitStep(Emitter &b, const Microkernel &kernel, ArrayRef<Address> lhsRows, Index k,
+                     MutableArrayRef<Value> sums) {
   const CpuInstruction &instruction = kernel.instruction;
   Values rhs;
   for (int64_t vector : llvm::seq(kernel.tile.vectors))
@@ -54,7 +55,8 @@ static void emitStep(Emitter &b, const Microkernel &kernel, Index k, MutableArra
     Values rows;
     for (int64_t row : llvm::seq(first, first + instruction.m))
       rows.push_back(
-          loadVector(b, kernel.lhs.at(std::min(row, kernel.tile.rows - 1), k), instruction.k));
+          loadVector(b, lhsRows[std::min(row, kernel.tile.rows - 1)] + k * kernel.lhs.depthStride,
+                     instruction.k));
     Value lhs = repeat(b, concatenate(b, rows), instruction.lanes);
     for (Value vector : rhs) {
       *sum = emitMma(b, instruction, lhs, vector, *sum);
@@ -99,24 +101,36 @@ void Microkernel::emit(Emitter &b) const {
   int64_t sets = std::clamp<int64_t>(kIndependentSums / count, 1, unroll);
   sums.append((sets - 1) * count, zeroOf(b, sums.front().getType()));
 
-  auto emitLoop = [&](Index begin, Index end, int64_t steps) {
-    sums = emitFor(b, begin, end, steps * instruction.k, sums, [&](Index k, ValueRange before) {
-      if (everyTrip && steps == unroll)
-        everyTrip(k, steps * instruction.k);
-      Values after(before);
-      for (int64_t step : llvm::seq(steps))
-        emitStep(b, *this, k + step * instruction.k,
-                 MutableArrayRef(after).slice(step % sets * count, count));
-      return after;
-    });
-  };
-  Index unrolledDepth = unroll == 1 ? depth : roundDown(depth, unroll * instruction.k);
-  emitLoop(0, unrolledDepth, unroll);
+  // LLVM would find each row from the one before, in every trip, if it knew how they are related.
+  SmallVector<Address> lhsRows;
+  for (int64_t row : llvm::seq(tile.rows)) {
+    Address &address = lhsRows.emplace_back(lhs.at(row, 0));
+    if (unroll > 2 && !lhs.wideStride.known())
+      address.offset = {
+          b, sw::BarrierOp::create(b, b.getIndexType(), address.offset.get(b)).getResult()};
+  }
+
+  int64_t tripDepth = unroll * instruction.k;
+  Index trips = depth / tripDepth;
+  sums = emitFor(b, 0, trips, 1, sums, [&](Index trip, ValueRange before) {
+    for (const PrefetchStream &stream : streams)
+      prefetch(b, stream.start + trip * stream.step, Cache::L2);
+    Values after(before);
+    for (int64_t step : llvm::seq(unroll))
+      emitStep(b, *this, lhsRows, trip * tripDepth + step * instruction.k,
+               MutableArrayRef(after).slice(step % sets * count, count));
+    return after;
+  });
   for (int64_t i : llvm::seq(count, sets * count))
     sums[i % count] = add(b, sums[i % count], sums[i]);
   sums.truncate(count);
   if (unroll > 1)
-    emitLoop(unrolledDepth, depth, 1);
+    sums =
+        emitFor(b, trips * tripDepth, depth, instruction.k, sums, [&](Index k, ValueRange before) {
+          Values after(before);
+          emitStep(b, *this, lhsRows, k, after);
+          return after;
+        });
   storeTile(b, *this, sums);
 }
 

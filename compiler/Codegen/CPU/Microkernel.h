@@ -24,6 +24,12 @@ Value getStartValue(Emitter &b, const Output &output);
 Values getRowCorrections(Emitter &b, const CpuInstruction &instruction, const Factor &lhs,
                          int64_t rows, Index depth);
 
+/// One prefetch in each trip of a loop, `step` elements after the last.
+struct PrefetchStream {
+  Address start;
+  Index step;
+};
+
 struct Microkernel {
   const CpuInstruction &instruction;
   RegisterTile tile;
@@ -40,8 +46,8 @@ struct Microkernel {
   ArrayRef<Value> corrections;
   /// The steps in one trip of the loop.
   int64_t unroll = 1;
-  /// If set, runs once a trip, with the depth that it starts at and the depth that it covers.
-  function_ref<void(Index k, int64_t count)> everyTrip;
+  /// Fetched toward L2 while the loop runs.
+  ArrayRef<PrefetchStream> streams;
 
   void emit(Emitter &b) const;
 };

@@ -10,6 +10,13 @@ static VectorType getType(Value vector) { return cast<VectorType>(vector.getType
 
 int64_t getLength(Value vector) { return getType(vector).getNumElements(); }
 
+Address select(Emitter &b, Condition condition, Address ifTrue, Address ifFalse) {
+  if (condition.known())
+    return condition.is(true) ? ifTrue : ifFalse;
+  return {b.createOrFold<arith::SelectOp>(condition.get(b), ifTrue.buffer, ifFalse.buffer),
+          select(condition, ifTrue.offset, ifFalse.offset)};
+}
+
 Address allocateScratch(Emitter &b, Type element, Index count) {
   return {
       memref::AllocOp::create(b, MemRefType::get({ShapedType::kDynamic}, element), count.get(b)),

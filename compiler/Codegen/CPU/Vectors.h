@@ -18,6 +18,8 @@ struct Address {
   Type getElementType() const { return cast<MemRefType>(buffer.getType()).getElementType(); }
 };
 
+Address select(Emitter &b, Condition condition, Address ifTrue, Address ifFalse);
+
 /// Scratch of `count` elements: a worker's own inside a grid, and shared outside.
 Address allocateScratch(Emitter &b, Type element, Index count);
 
