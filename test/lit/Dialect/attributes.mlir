@@ -22,8 +22,10 @@ func.func private @signature() attributes {
 #packed = #sw.packed<shape = [2, 3], wide = [1], depth = [0], tile = 2, group = 1>
 
 // CHECK-LABEL: @packed_is_an_encoding_and_a_layout
-//  CHECK-SAME: tensor<2x3xf32, #sw.packed<[[FIELDS:shape = .2, 3., wide = .1., depth = .0., tile = 2, group = 1]]>>
-//  CHECK-SAME: memref<2x3xf32, #sw.packed<[[FIELDS]]>>
+//  CHECK-SAME: tensor<2x3xf32, #sw.packed<
+//  CHECK-SAME:   shape = [2, 3], wide = [1], depth = [0], tile = 2, group = 1>>
+//  CHECK-SAME: memref<2x3xf32, #sw.packed<
+//  CHECK-SAME:   shape = [2, 3], wide = [1], depth = [0], tile = 2, group = 1>>
 func.func private @packed_is_an_encoding_and_a_layout(tensor<2x3xf32, #packed>,
                                                       memref<2x3xf32, #packed>)
 

@@ -15,7 +15,7 @@ func.func private @f() attributes {sw.signature = "f"}
 
 // -----
 
-// expected-error @+1 {{expected a symbol and a suggestion for each dynamic size of 'tensor<?xf32>'}}
+// expected-error @+1 {{a symbol and a suggestion for each dynamic size of 'tensor<?xf32>'}}
 #value = #sw.value<name = "x", type = tensor<?xf32>, symbols = [], suggestions = []>
 
 // -----

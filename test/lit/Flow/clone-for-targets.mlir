@@ -21,7 +21,8 @@
 
 // NO-CHIP: error: unknown target 'cpu:abacus'; the known ones are {{.*}}cpu:x86-64-v3
 
-// NO-FEATURE: error: unknown feature 'avx2' in target 'cpu:aarch64+avx2'; the known ones {{.*}}dotprod
+// NO-FEATURE: error: unknown feature 'avx2' in target 'cpu:aarch64+avx2';
+// NO-FEATURE-SAME: the known ones are {{.*}}dotprod
 
 func.func @program() {
   return

@@ -5,7 +5,8 @@
 // RUN: stepwell-opt %s --split-input-file --input-phase \
 // RUN:   --flow-phase=targets=cpu:x86-64-v3+avxvnni | FileCheck %s --check-prefixes=CHECK,VNNI
 // RUN: stepwell-opt %s --split-input-file --input-phase \
-// RUN:   --flow-phase=targets=cpu:x86-64-v4+avx512vnni+avx512bf16 | FileCheck %s --check-prefixes=CHECK,AVX512
+// RUN:   --flow-phase=targets=cpu:x86-64-v4+avx512vnni+avx512bf16 \
+// RUN:   | FileCheck %s --check-prefixes=CHECK,AVX512
 // RUN: stepwell-opt %s --split-input-file --input-phase \
 // RUN:   --flow-phase=targets=cpu:aarch64 | FileCheck %s --check-prefixes=CHECK,NEON
 // RUN: stepwell-opt %s --split-input-file --input-phase \

@@ -92,3 +92,14 @@ func.func @pack_is_a_reshape_and_a_transpose(%t: tensor<8x3xf32>, %out: tensor<2
       : tensor<8x3xf32> -> tensor<2x3x4xf32>
   return %r : tensor<2x3x4xf32>
 }
+
+// CHECK-LABEL: @unpack_leaves_only_generics
+//   CHECK-NOT:   {{linalg.unpack|linalg.transpose|tensor.extract_slice}}
+//       CHECK:   tensor.collapse_shape
+//   CHECK-NOT:   {{linalg.copy|tensor.extract_slice}}
+func.func @unpack_leaves_only_generics(%t: tensor<2x3x4xf32>, %out: tensor<7x3xf32>)
+    -> tensor<7x3xf32> {
+  %r = linalg.unpack %t inner_dims_pos = [0] inner_tiles = [4] into %out
+      : tensor<2x3x4xf32> -> tensor<7x3xf32>
+  return %r : tensor<7x3xf32>
+}

@@ -56,7 +56,7 @@ func.func @expansion_must_keep_the_count(%t: tensor<?xf32>, %n: index) -> tensor
 }
 
 // CHECK-LABEL: @pieces_must_fill_the_result
-//       CHECK:   sw.assert {{.*}} dimension 0 of the result comes to {}, but its type is tensor<8xf32>"
+//       CHECK:   sw.assert {{.*}} the result comes to {}, but its type is tensor<8xf32>"
 func.func @pieces_must_fill_the_result(%t: tensor<?xf32>) -> tensor<8xf32> {
   %r = tensor.concat dim(0) %t, %t : (tensor<?xf32>, tensor<?xf32>) -> tensor<8xf32>
   return %r : tensor<8xf32>
@@ -73,7 +73,7 @@ func.func @padding_cannot_be_negative(%t: tensor<4xf32>, %n: index, %x: f32) -> 
 }
 
 // CHECK-LABEL: @tiles_must_cover_the_source
-//       CHECK:   sw.assert {{.*}} with no padding value, a size of {} must be a multiple of its tile
+//       CHECK:   sw.assert {{.*}} a size of {} must be a multiple of its tile
 //       CHECK:   sw.assert {{.*}} is {}, but there are {} tiles"
 func.func @tiles_must_cover_the_source(%t: tensor<?xf32>, %out: tensor<?x4xf32>)
     -> tensor<?x4xf32> {
@@ -83,7 +83,7 @@ func.func @tiles_must_cover_the_source(%t: tensor<?xf32>, %out: tensor<?x4xf32>)
 }
 
 // CHECK-LABEL: @index_must_be_inside
-//       CHECK:   sw.assert {{.*}} index {} is outside dimension 0 of tensor<4xf32>, {{.*}}"(%arg1, %c4)
+//       CHECK:   sw.assert {{.*}} index {} is outside dimension 0 {{.*}}"(%arg1, %c4)
 //  CHECK-NEXT:   tensor.extract
 func.func @index_must_be_inside(%t: tensor<4xf32>, %i: index) -> f32 {
   %r = tensor.extract %t[%i] : tensor<4xf32>

@@ -1,4 +1,5 @@
-// RUN: stepwell-opt %s --stream-assign-buffers --cse | FileCheck %s --implicit-check-not=memref.copy
+// RUN: stepwell-opt %s --stream-assign-buffers --cse \
+// RUN:   | FileCheck %s --implicit-check-not=memref.copy
 
 !T = tensor<4xf32>
 
