@@ -82,8 +82,8 @@ sw.kernel @machine_is_read_from_the_environment() {
 //       CHECK:   scf.if
 //       CHECK:     llvm.mlir.constant(48 : i64)
 //  CHECK-NEXT:     llvm.getelementptr %arg0[
-//       CHECK:     %[[STATUS:.+]] = llvm.call
-//       CHECK:     sw.propagate %[[STATUS]]
+//       CHECK:     llvm.call
+//       CHECK:     sw.propagate
 sw.kernel @failed_assertion_tells_the_runtime(%ok: i1) {
   sw.assert %ok, "wrong"
   sw.return

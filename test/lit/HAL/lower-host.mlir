@@ -62,7 +62,8 @@ func.func @element_is_read_and_returned_through_the_runtime(%m: memref<f32>) -> 
 //       CHECK:   llvm.cond_br
 //       CHECK:   llvm.mlir.constant(88 : i64)
 //  CHECK-NEXT:   llvm.getelementptr %arg0[
-//       CHECK:   %[[STATUS:.+]] = llvm.call
+//       CHECK:   llvm.call
+//       CHECK:   %[[STATUS:.+]] = llvm.intr.umax
 //       CHECK:   llvm.return %[[STATUS]]
 func.func @failed_assertion_ends_the_call(%ok: i1) {
   sw.assert %ok, "wrong"

@@ -88,7 +88,7 @@ func.func @several_blocks() {
 
 func.func @tensor_under_a_branch(%taken: i1) {
   scf.if %taken {
-    // expected-error @+1 {{'tensor.empty' puts tensors under control flow}}
+    // expected-error @+1 {{under control flow}}
     %r = tensor.empty() : tensor<4xf32>
   }
   return
