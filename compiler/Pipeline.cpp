@@ -9,6 +9,8 @@
 #include "compiler/Input/Passes.h"
 #include "compiler/Stream/Passes.h"
 
+#include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
+#include "mlir/Dialect/Affine/Transforms/Passes.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Linalg/Passes.h"
 #include "mlir/Dialect/MemRef/Transforms/Passes.h"
@@ -17,7 +19,12 @@
 namespace stepwell {
 
 static void addCleanup(OpPassManager &pm) {
-  pm.addPass(createCanonicalizerPass());
+  // This one also erases the copy of a diagonal; `input-decompose` has its sound half.
+  std::string unsound = "(anonymous namespace)::EraseIdentityLinalgOp<mlir::linalg::GenericOp>";
+  pm.addPass(createCanonicalizerPass(
+      GreedyRewriteConfig().setUseTopDownTraversal().setRegionSimplificationLevel(
+          GreedySimplifyRegionLevel::Normal),
+      unsound));
   pm.addPass(createCSEPass());
 }
 
@@ -27,17 +34,20 @@ static OpPassManager &eachFunction(OpPassManager &pm) { return pm.nest<func::Fun
 
 /// Takes a program as written; leaves public functions of generics on tensors, and their checks.
 static void addInput(OpPassManager &pm, const PipelineOptions &) {
+  pm.addPass(createSymbolDCEPass());
+  pm.addPass(createVerifySourcePass());
   pm.addPass(createConvertForeignOpsPass());
   pm.addPass(createConvertGlobalsPass());
   pm.addPass(createInlineCallsPass());
 
   OpPassManager &functions = eachFunction(pm);
-  // First, so that arithmetic on tensors is checked like any other linalg op.
+  // First, so that these are checked like any other linalg op, loop or division.
+  functions.addPass(affine::createAffineExpandIndexOpsPass());
+  functions.addPass(createLowerAffinePass());
   functions.addPass(createConvertElementwiseToLinalgPass());
   functions.addPass(createInsertChecksPass());
   functions.addPass(createDecomposePass());
-  // A size that is read from a result would keep its producer alive, even once it is folded away.
-  functions.addPass(memref::createResolveShapedTypeResultDimsPass());
+
   addCleanup(functions);
   // Folding can bring back what was decomposed.
   functions.addPass(createDecomposePass());

@@ -36,6 +36,10 @@ LogicalResult verifyDispatches(ModuleOp variant);
 /// The op that a kernel's schedule is about: its last computation. Null once that is loops.
 Operation *getMainOp(sw::KernelOp kernel);
 
+/// The tensor that a chain of destination-style ops ending in `tensor` starts from. It has the same
+/// sizes.
+Value getFirstDestination(Value tensor);
+
 /// A tensor's encoding or a buffer's layout. Null if it is not packed.
 sw::PackedAttr getPacking(Type type);
 

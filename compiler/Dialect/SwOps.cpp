@@ -62,6 +62,12 @@ Operation *stepwell::getMainOp(KernelOp kernel) {
   return nullptr;
 }
 
+Value stepwell::getFirstDestination(Value tensor) {
+  while (auto producer = tensor.getDefiningOp<DestinationStyleOpInterface>())
+    tensor = producer.getTiedOpOperand(cast<OpResult>(tensor))->get();
+  return tensor;
+}
+
 PackedAttr stepwell::getPacking(Type type) {
   if (auto tensor = dyn_cast<RankedTensorType>(type))
     return dyn_cast_if_present<PackedAttr>(tensor.getEncoding());

@@ -18,6 +18,9 @@ namespace stepwell {
 #define GEN_PASS_DEF_OUTLINEKERNELSPASS
 #include "compiler/Flow/Passes.h.inc"
 
+/// Bufferization takes more than linear time in the length of a chain.
+constexpr size_t kMostInsertions = 32;
+
 static bool isComputation(Operation *op) {
   return isa<linalg::LinalgOp, tensor::InsertSliceOp, tensor::InsertOp>(op);
 }
@@ -39,8 +42,12 @@ static Value countOperations(Emitter &b, Operation *op) {
   Index count = llvm::count_if(*generic.getBody(), [](Operation &inner) {
     return inner.hasTrait<OpTrait::Elementwise>() && !isa<CastOpInterface>(inner);
   });
-  for (Range loop : cast<linalg::LinalgOp>(op).createLoopRanges(b, b.getLoc()))
-    count = count * Index(b, loop.size);
+  for (unsigned loop : llvm::seq(generic.getNumLoops())) {
+    Value operand;
+    unsigned dimension = 0;
+    if (succeeded(generic.mapIterationSpaceDimToOperandDim(loop, operand, dimension)))
+      count = count * sizeOf(b, getFirstDestination(operand), dimension);
+  }
   return count.get(b);
 }
 
@@ -93,6 +100,7 @@ private:
     while (reads(use->getOwner(), *use)) {
       Operation *producer = use->get().getDefiningOp();
       bool joinsInsertions = isa_and_present<tensor::InsertOp>(producer) && producer->hasOneUse() &&
+                             destination.producers.size() < kMostInsertions &&
                              isa<tensor::InsertOp>(use->getOwner());
       if (!isa_and_present<linalg::FillOp>(producer) && !joinsInsertions) {
         destination.start = use->get();
@@ -108,8 +116,7 @@ private:
   }
 
   static Value createEmptyLike(Emitter &b, Value tensor) {
-    while (auto producer = tensor.getDefiningOp<DestinationStyleOpInterface>())
-      tensor = producer.getTiedOpOperand(cast<OpResult>(tensor))->get();
+    tensor = getFirstDestination(tensor);
     if (tensor.getDefiningOp<tensor::EmptyOp>())
       return tensor;
     return tensor::EmptyOp::create(b, cast<RankedTensorType>(tensor.getType()),

@@ -39,6 +39,10 @@ static void write(sw::DataOp data, char *target) {
 
   ArrayRef<char> source =
       dense ? dense.getRawData() : cast<DenseResourceElementsAttr>(value).getData();
+  if (value.getElementType().isInteger(1)) {
+    llvm::transform(source, target, [](char byte) { return byte != 0; });
+    return;
+  }
   bool isSplat = dense && dense.isSplat();
   sw::PackedAttr packing = data.getLayoutAttr();
   if (!packing) {

@@ -1,4 +1,4 @@
-// Says in our own ops what IREE's test ops say:
+// Says in the ops that input checks and lowers what other ops say, IREE's test ops above all:
 //   util.unfoldable_constant dense<1>    ->  sw.barrier (arith.constant dense<1>)
 //   check.expect_eq_const(%x, dense<2>)  ->  sw.expect %x, (arith.constant dense<2>)
 
@@ -6,7 +6,7 @@
 #include "compiler/Input/IreeOps.h"
 #include "compiler/Input/Passes.h"
 
-#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -31,6 +31,35 @@ static Values expectCondition(Emitter &b, Value value, bool wanted) {
       b, wanted ? arith::CmpIPredicate::ne : arith::CmpIPredicate::eq, value, zero);
   sw::ExpectTrueOp::create(b, holds, wanted ? "expected true, got 0" : "expected false, got true");
   return {};
+}
+
+/// As a collapse to one dimension and an expansion, which have checks and cost no copy.
+static Value convertReshape(Emitter &b, tensor::ReshapeOp reshape) {
+  auto allOf = [](Type type) -> SmallVector<ReassociationIndices> {
+    int64_t rank = cast<ShapedType>(type).getRank();
+    return SmallVector<ReassociationIndices>(rank == 0 ? 0 : 1,
+                                             llvm::to_vector<2>(llvm::seq(rank)));
+  };
+  auto type = cast<RankedTensorType>(reshape.getType());
+  auto retype = [&](Value value, ArrayRef<int64_t> shape) {
+    return b.createOrFold<tensor::CastOp>(type.clone(shape), value);
+  };
+  Value flat = reshape.getSource();
+  if (allOf(flat.getType()).empty())
+    flat = tensor::ExpandShapeOp::create(b, type.clone({1}), flat, allOf(flat.getType()));
+  flat = b.createOrFold<tensor::CollapseShapeOp>(flat, allOf(flat.getType()));
+  if (type.getRank() == 0)
+    return tensor::CollapseShapeOp::create(b, type, retype(flat, 1), allOf(type));
+
+  SmallVector<OpFoldResult> sizes;
+  for (int64_t i : llvm::seq(type.getRank())) {
+    Value size = tensor::ExtractOp::create(b, reshape.getShape(), Index(i).get(b));
+    sizes.push_back(getValueOrCreateCastToIndexLike(b, b.getLoc(), b.getIndexType(), size));
+  }
+  Value expanded = tensor::ExpandShapeOp::create(
+      b, type.clone(SmallVector<int64_t>(type.getRank(), ShapedType::kDynamic)),
+      retype(flat, ShapedType::kDynamic), allOf(type), sizes);
+  return retype(expanded, type.getShape());
 }
 
 /// The values that replace `op`'s results, or nothing if it is not foreign.
@@ -62,6 +91,7 @@ static std::optional<Values> convert(Emitter &b, Operation *op) {
                              expect.getRtolAttr());
         return Values();
       })
+      .Case([&](tensor::ReshapeOp reshape) { return Values{convertReshape(b, reshape)}; })
       .Case([&](cf::AssertOp check) {
         sw::AssertOp::create(b, check.getArg(), check.getMsg(), ValueRange());
         return Values();

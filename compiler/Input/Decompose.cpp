@@ -102,6 +102,28 @@ static LogicalResult decomposeUnpack(linalg::UnPackOp op, PatternRewriter &rewri
   return linalg::lowerUnPack(rewriter, op);
 }
 
+/// A size that is read from a result would keep its producer alive, even once that is fused away.
+/// Upstream's pattern takes the size from the loops, which is wrong for a map like `i + j`.
+static LogicalResult readSizeFromDestination(tensor::DimOp op, PatternRewriter &rewriter) {
+  Value destination = getFirstDestination(op.getSource());
+  if (destination == op.getSource())
+    return failure();
+  rewriter.modifyOpInPlace(op, [&] { op.getSourceMutable().set(destination); });
+  return success();
+}
+
+/// Upstream's pattern also takes equal maps that leave elements out, such as a diagonal's.
+static LogicalResult eraseCopy(linalg::GenericOp op, PatternRewriter &rewriter) {
+  SmallVector<AffineMap> maps = op.getIndexingMapsArray();
+  if (op.getNumDpsInputs() != 1 || op.getNumResults() != 1 || !llvm::all_equal(maps) ||
+      !maps.front().isPermutation() || op->getOperand(0).getType() != op.getType(0) ||
+      !llvm::hasSingleElement(*op.getBody()) ||
+      op.getBody()->getTerminator()->getOperand(0) != op.getBody()->getArgument(0))
+    return failure();
+  rewriter.replaceOp(op, op->getOperand(0));
+  return success();
+}
+
 namespace {
 
 struct Generalize : OpInterfaceRewritePattern<linalg::LinalgOp> {
@@ -121,6 +143,7 @@ struct Decompose : impl::DecomposePassBase<Decompose> {
     patterns.add<Generalize>(&getContext());
     patterns.add(decomposeGenerate).add(decomposeExtractSlice).add(decomposeSplat);
     patterns.add(decomposeFromElements).add(decomposeSoftmax);
+    patterns.add(readSizeFromDestination).add(eraseCopy);
     patterns.add(decomposePack).add(decomposeUnpack);
     linalg::populateDecomposePadPatterns(patterns);
     tensor::populateDecomposeTensorConcatPatterns(patterns);

@@ -7,8 +7,10 @@
 #include "compiler/Input/Passes.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Matchers.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -33,8 +35,11 @@ public:
         .Case([&](linalg::UnPackOp unpack) { checkTiling(unpack, 1, 0, false); })
         .Case<tensor::EmptyOp, tensor::GenerateOp>([&](auto) { checkNewSizes(op->getOperands()); })
         .Case([&](tensor::SplatOp splat) { checkNewSizes(splat.getDynamicSizes()); })
+        .Case([&](tensor::DimOp dim) { checkDimension(dim); })
+        .Case([&](scf::ForOp loop) { checkStep(loop.getStep()); })
         .Case([&](tensor::CastOp cast) { checkCast(cast); })
         .Case([&](tensor::ExpandShapeOp expand) { checkExpand(expand); })
+        .Case([&](tensor::CollapseShapeOp collapse) { checkCollapse(collapse); })
         .Case([&](tensor::ConcatOp concat) { checkConcat(concat); })
         .Case([&](tensor::PadOp pad) { checkPad(pad); })
         .Case([&](tensor::ExtractOp at) { checkIndices(at.getTensor(), at.getIndices()); })
@@ -111,10 +116,41 @@ private:
     for (auto [operand, dimension, index] : computed) {
       auto [low, high] = getRange(index, last);
       Index limit = size(operand, dimension);
-      require(isEmpty | ((low >= 0) & (high < limit)),
-              describe(operand, dimension) + " is {}, but its indices run from {} to {}",
-              {limit, low, high});
+      Condition isInside = isEmpty | ((low >= 0) & (high < limit));
+      std::string start = describe(operand, dimension) + " is {}, but ";
+      if (!repeatsALoop(index)) {
+        require(isInside, start + "its indices run from {} to {}", {limit, low, high});
+        continue;
+      }
+      // The range is only a bound then, so where it is too wide every index is tried.
+      emitIf(b, ~isInside, [&] {
+        forEachIndex(index, last, {}, [&](Index value) {
+          require((value >= 0) & (value < limit), start + "an index is {}", {limit, value});
+        });
+      });
     }
+  }
+
+  static bool repeatsALoop(AffineExpr index) {
+    llvm::SmallDenseSet<AffineExpr> seen;
+    return index
+        .walk([&](AffineExpr part) {
+          return WalkResult(success(!isa<AffineDimExpr>(part) || seen.insert(part).second));
+        })
+        .wasInterrupted();
+  }
+
+  void forEachIndex(AffineExpr index, ArrayRef<Index> last, SmallVector<OpFoldResult> position,
+                    function_ref<void(Index)> body) {
+    size_t loop = position.size();
+    if (loop == last.size())
+      return body({b, affine::makeComposedFoldedAffineApply(
+                          b, b.getLoc(), AffineMap::get(loop, 0, index), position)});
+    position.emplace_back();
+    emitFor(b, 0, index.isFunctionOfDim(loop) ? last[loop] + 1 : 1, 1, [&](Index i) {
+      position.back() = i.get(b);
+      forEachIndex(index, last, position, body);
+    });
   }
 
   /// The least and greatest value of `index` while each loop i runs from 0 to `last[i]`.
@@ -168,6 +204,20 @@ private:
     }
   }
 
+  void checkDimension(tensor::DimOp dim) {
+    Index index(b, dim.getIndex());
+    int64_t rank = dim.getSource().getType().getRank();
+    require((index >= 0) & (index < rank), "there is no dimension {} in a tensor of rank {}",
+            {index, rank});
+    // Folding would report a wrong index by itself, and go on.
+    dim.getIndexMutable().set(clamp(index, 0, rank - 1).get(b));
+  }
+
+  void checkStep(Value given) {
+    Index step(b, getValueOrCreateCastToIndexLike(b, b.getLoc(), b.getIndexType(), given));
+    require(step > 0, "the step must be positive, but is {}", step);
+  }
+
   void checkNewSizes(ValueRange sizes) {
     for (Value given : sizes)
       if (!given.getDefiningOp<tensor::DimOp>())
@@ -184,17 +234,26 @@ private:
                 {size(0, i), wanted});
   }
 
+  Index multiply(Index x, Index y) {
+    require(x <= Index(INT64_MAX) / max(y, 1), "the size {} * {} overflows", {x, y});
+    return x * y;
+  }
+
+  void checkCollapse(tensor::CollapseShapeOp collapse) {
+    for (const ReassociationIndices &group : collapse.getReassociationIndices()) {
+      Index total = size(0, group.front());
+      for (int64_t dimension : llvm::drop_begin(group))
+        total = multiply(total, size(0, dimension));
+    }
+  }
+
   void checkExpand(tensor::ExpandShapeOp expand) {
     checkNewSizes(expand.getOutputShape());
     SmallVector<OpFoldResult> sizes = expand.getMixedOutputShape();
     for (auto [i, group] : llvm::enumerate(expand.getReassociationIndices())) {
       Index total = 1;
-      for (int64_t dimension : group) {
-        Index factor(b, sizes[dimension]);
-        require(total <= Index(INT64_MAX) / max(factor, 1), "the size {} * {} overflows",
-                {total, factor});
-        total = total * factor;
-      }
+      for (int64_t dimension : group)
+        total = multiply(total, {b, sizes[dimension]});
       require(equal(size(0, i), total),
               describe(0, i) + " is {}, but the sizes that it expands to multiply to {}",
               {size(0, i), total});

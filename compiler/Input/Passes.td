@@ -1,7 +1,11 @@
 include "mlir/Pass/PassBase.td"
 
+def VerifySourcePass : Pass<"input-verify-source", "::mlir::ModuleOp"> {
+  let summary = "Report types and forms of ops that cannot be compiled, before any pass meets them";
+}
+
 def ConvertForeignOpsPass : Pass<"input-convert-foreign-ops", "::mlir::ModuleOp"> {
-  let summary = "Replace IREE's barriers and checks, and `cf.assert`, by our own ops";
+  let summary = "Replace IREE's barriers and checks, `cf.assert` and `tensor.reshape`";
   let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::tensor::TensorDialect",
                            "::stepwell::sw::SwDialect"];
 }
@@ -23,7 +27,8 @@ def InsertChecksPass : Pass<"input-insert-checks", "::mlir::func::FuncOp"> {
     before any folding, which assumes that the program is right.
   }];
   let dependentDialects = ["::mlir::affine::AffineDialect", "::mlir::arith::ArithDialect",
-                           "::mlir::tensor::TensorDialect", "::stepwell::sw::SwDialect"];
+                           "::mlir::scf::SCFDialect", "::mlir::tensor::TensorDialect",
+                           "::stepwell::sw::SwDialect"];
 }
 
 def InlineCallsPass : Pass<"input-inline-calls", "::mlir::ModuleOp"> {

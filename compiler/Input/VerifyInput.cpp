@@ -1,8 +1,9 @@
-// The gate at the end of input. Whatever passes it compiles, so every refusal of a valid MLIR
-// program is made here, in the user's terms.
+// The gate at the end of input. Whatever passes it compiles, so an op that has no lowering is
+// refused here, in the user's terms.
 
 #include "compiler/Dialect/ElementTypes.h"
 #include "compiler/Input/Passes.h"
+#include "compiler/Input/Types.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -17,21 +18,6 @@
 namespace stepwell {
 #define GEN_PASS_DEF_VERIFYINPUTPASS
 #include "compiler/Input/Passes.h.inc"
-
-static LogicalResult verifyType(Operation *op, Type type) {
-  auto tensor = dyn_cast<RankedTensorType>(type);
-  if (!tensor && isa<ShapedType>(type))
-    return op->emitError() << "Stepwell compiles programs on ranked tensors, but this uses "
-                           << type;
-  if (!isSupportedElementType(tensor ? tensor.getElementType() : type))
-    return op->emitError() << "the type " << type << " is not supported; elements may be i1, i8, "
-                           << "i16, i32, i64, index, f16, bf16, f32 or f64";
-  if (tensor && tensor.getEncoding())
-    return op->emitError() << "the encoding of " << type << " is not supported";
-  if (tensor && tensor.hasStaticShape() && !getStaticBytes(tensor))
-    return op->emitError() << "the size of " << type << " overflows: it needs over 2^63 bytes";
-  return success();
-}
 
 static LogicalResult verifyData(Operation *op, Attribute value) {
   auto elements = dyn_cast<ElementsAttr>(value);
@@ -65,8 +51,8 @@ static bool isScalarOp(Operation *op) {
          (isa<arith::ArithDialect, math::MathDialect>(op->getDialect()) ||
           isa<affine::AffineApplyOp, affine::AffineMinOp, affine::AffineMaxOp,
               affine::AffineDelinearizeIndexOp, affine::AffineLinearizeIndexOp, scf::IfOp,
-              scf::ForOp, scf::WhileOp, scf::IndexSwitchOp, scf::ConditionOp, scf::YieldOp,
-              linalg::IndexOp, linalg::YieldOp, ub::PoisonOp, sw::AssertOp>(op));
+              scf::ForOp, scf::WhileOp, scf::ConditionOp, scf::YieldOp, linalg::IndexOp,
+              linalg::YieldOp, ub::PoisonOp, sw::AssertOp>(op));
 }
 
 static bool isFunctionLevelOp(Operation *op) {
@@ -77,16 +63,13 @@ static bool isFunctionLevelOp(Operation *op) {
 }
 
 static LogicalResult verifyOp(Operation *op) {
-  for (Type type : llvm::concat<Type>(llvm::to_vector(op->getOperandTypes()),
-                                      llvm::to_vector(op->getResultTypes())))
-    if (failed(verifyType(op, type)))
-      return failure();
+  if (failed(verifyTypes(op)))
+    return failure();
 
   if (auto function = dyn_cast<func::FuncOp>(op)) {
     if (!function.getBody().hasOneBlock())
       return op->emitError("branches between blocks are not supported; use `scf`");
-    return success(llvm::all_of(function.getArgumentTypes(),
-                                [&](Type type) { return succeeded(verifyType(op, type)); }));
+    return success();
   }
   if (auto global = dyn_cast<sw::GlobalOp>(op))
     return success(succeeded(verifyType(op, global.getInitial().getType())) &&
@@ -101,8 +84,11 @@ static LogicalResult verifyOp(Operation *op) {
   if (isScalarOp(op) || (isAtTop && isFunctionLevelOp(op)))
     return success();
   if (isFunctionLevelOp(op) || isa<scf::SCFDialect>(op->getDialect()))
-    return op->emitError() << "'" << op->getName()
-                           << "' puts tensors under control flow, which is not supported";
+    return op->emitError("making tensors, or using globals, under control flow is not supported");
+  if (isa<linalg::PackOp, linalg::UnPackOp>(op))
+    return op->emitError() << "'" << op->getName() << "' is supported only with static tiles";
+  if (isa<linalg::LinalgDialect, tensor::TensorDialect>(op->getDialect()))
+    return op->emitError() << "'" << op->getName() << "' is not supported";
   return op->emitError() << "'" << op->getName() << "' is not supported"
                          << (touchesTensors(op) ? " on tensors" : "")
                          << "; export the program as linalg on tensors";

@@ -97,21 +97,6 @@ define hidden float @__truncdfbf2(double %x) nounwind {
   %result = call float @__truncsfbf2(float %single)
   ret float %result
 }
-
-define hidden double @__powidf2(double %x, i32 %n) nounwind {
-  %exponent = sitofp i32 %n to double
-  %result = call double @pow(double %x, double %exponent)
-  ret double %result
-}
-
-define hidden float @__powisf2(float %x, i32 %n) nounwind {
-  %wide = fpext float %x to double
-  %power = call double @__powidf2(double %wide, i32 %n)
-  %result = fptrunc double %power to float
-  ret float %result
-}
-
-declare double @pow(double, double) nobuiltin
 )llvm";
 
 std::unique_ptr<llvm::Module> createBuiltins(llvm::LLVMContext &context) {

@@ -229,7 +229,6 @@ private:
         kernel.unroll = vectors > tile.vectors ? 1
                         : height == tile.rows  ? kUnroll
                         : matmul.m.known()     ? kUnroll / 2
-                        : height <= 2          ? 2
                                                : 1;
         if (vectors == tile.vectors) {
           kernel.streams = streams = planPrefetches(strip, panel, kernel.unroll * instruction.k);

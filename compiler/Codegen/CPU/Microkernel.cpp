@@ -4,9 +4,6 @@
 
 namespace stepwell {
 
-/// Multiplications that must be in flight to hide their latency.
-constexpr int64_t kIndependentSums = 8;
-
 Value emitMma(Emitter &b, const CpuInstruction &instruction, Value lhs, Value rhs, Value sum) {
   return sw::MmaOp::create(b, sum.getType(), instruction.name,
                            {instruction.lanes, instruction.m, instruction.n, instruction.k}, lhs,
@@ -96,11 +93,6 @@ void Microkernel::emit(Emitter &b) const {
     sums.append(tile.vectors,
                 repeat(b, corrections.empty() ? start : add(b, start, corrections[row]), length));
 
-  // A small tile keeps several sets of sums, which the steps of a trip take turns on.
-  int64_t count = std::ssize(sums);
-  int64_t sets = std::clamp<int64_t>(kIndependentSums / count, 1, unroll);
-  sums.append((sets - 1) * count, zeroOf(b, sums.front().getType()));
-
   // LLVM would find each row from the one before, in every trip, if it knew how they are related.
   SmallVector<Address> lhsRows;
   for (int64_t row : llvm::seq(tile.rows)) {
@@ -117,13 +109,10 @@ void Microkernel::emit(Emitter &b) const {
       prefetch(b, stream.start + trip * stream.step, Cache::L2);
     Values after(before);
     for (int64_t step : llvm::seq(unroll))
-      emitStep(b, *this, lhsRows, trip * tripDepth + step * instruction.k,
-               MutableArrayRef(after).slice(step % sets * count, count));
+      emitStep(b, *this, lhsRows, trip * tripDepth + step * instruction.k, after);
     return after;
   });
-  for (int64_t i : llvm::seq(count, sets * count))
-    sums[i % count] = add(b, sums[i % count], sums[i]);
-  sums.truncate(count);
+
   if (unroll > 1)
     sums =
         emitFor(b, trips * tripDepth, depth, instruction.k, sums, [&](Index k, ValueRange before) {

@@ -6,6 +6,9 @@
 //              rhs0   rhs1
 //     lhs0    acc00  acc01
 //     lhs1    acc10  acc11
+//
+// Each sum runs in the order of k whatever the tile's shape, so a result does not depend on where
+// the threads' shares end.
 
 #ifndef STEPWELL_COMPILER_CODEGEN_CPU_MICROKERNEL_H
 #define STEPWELL_COMPILER_CODEGEN_CPU_MICROKERNEL_H

@@ -33,7 +33,11 @@ LogicalResult emitPlain(Emitter &b, linalg::LinalgOp op, sw::PlainScheduleAttr s
   Index workers = clamp({b, sw::MachineOp::create(b).getWorkers()}, 1, work / kLeastWork);
 
   LogicalResult result = success();
-  emitGrid(b, product(tileCounts), workers, [&](Index begin, Index end) {
+  // An empty loop inside would not stop the ones around it from running.
+  Index tiles = product(tileCounts);
+  for (Index size : sizes)
+    tiles = select(equal(size, 0), 0, tiles);
+  emitGrid(b, tiles, workers, [&](Index begin, Index end) {
     emitFor(b, begin, end, 1, [&](Index item) {
       SmallVector<Index> tile = delinearize(item, tileCounts);
       Values position(sizes.size());

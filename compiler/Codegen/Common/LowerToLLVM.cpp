@@ -17,6 +17,7 @@
 #include "mlir/Conversion/VectorToLLVM/ConvertVectorToLLVM.h"
 #include "mlir/Dialect/Affine/Transforms/Transforms.h"
 #include "mlir/Dialect/Arith/Transforms/Passes.h"
+#include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
 #include "mlir/Dialect/LLVMIR/FunctionCallUtils.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -50,6 +51,34 @@ struct CallLibm : ConvertOpToLLVMPattern<Op> {
     if (isNarrow)
       result = LLVM::FPTruncOp::create(rewriter, op.getLoc(), op.getType(), result);
     rewriter.replaceOp(op, result);
+    return success();
+  }
+};
+
+template <typename Op, llvm::FPClassTest Classes>
+struct TestClass : OpConversionPattern<Op> {
+  using OpConversionPattern<Op>::OpConversionPattern;
+
+  LogicalResult matchAndRewrite(Op op, Op::Adaptor adaptor,
+                                ConversionPatternRewriter &rewriter) const override {
+    rewriter.replaceOpWithNewOp<LLVM::IsFPClass>(op, op.getType(), adaptor.getOperand(), Classes);
+    return success();
+  }
+};
+
+/// LLVM's `powi` takes only an i32, and is not exact.
+struct RaiseInDoubles : OpConversionPattern<math::FPowIOp> {
+  explicit RaiseInDoubles(MLIRContext *context) : OpConversionPattern(context, /*benefit=*/2) {}
+
+  LogicalResult matchAndRewrite(math::FPowIOp op, OpAdaptor,
+                                ConversionPatternRewriter &rewriter) const override {
+    ImplicitLocOpBuilder b(op.getLoc(), rewriter);
+    auto convert = [&](Value value, Type type) {
+      return convertScalarToDtype(b, op.getLoc(), value, type, /*isUnsignedCast=*/false);
+    };
+    Value base = convert(op.getLhs(), b.getF64Type());
+    Value exponent = convert(convert(op.getRhs(), b.getI64Type()), b.getF64Type());
+    rewriter.replaceOp(op, convert(math::PowFOp::create(b, base, exponent), op.getType()));
     return success();
   }
 };
@@ -127,7 +156,8 @@ LogicalResult convertToLLVM(ModuleOp module, const LLVMTypeConverter &converter,
   patterns.add<CallLibm<math::AcoshOp>, CallLibm<math::AsinhOp>, CallLibm<math::AtanhOp>,
                CallLibm<math::CbrtOp>, CallLibm<math::ErfOp>, CallLibm<math::ErfcOp>,
                CallLibm<math::ExpM1Op>, CallLibm<math::Log1pOp>>(converter);
-  patterns.add<ExpandIntegerPower>(context);
+  patterns.add<ExpandIntegerPower, RaiseInDoubles, TestClass<math::IsInfOp, llvm::fcInf>,
+               TestClass<math::IsNormalOp, llvm::fcNormal>>(context);
   ub::populateUBToLLVMConversionPatterns(converter, patterns);
 
   LLVMConversionTarget target(*context);

@@ -1,0 +1,85 @@
+// Refuses, in the program as it was written, what later passes would misread or upstream's would
+// crash on. Ops that merely have no lowering are left to the gate at the end of input.
+
+#include "compiler/Input/Passes.h"
+#include "compiler/Input/Types.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+namespace stepwell {
+#define GEN_PASS_DEF_VERIFYSOURCEPASS
+#include "compiler/Input/Passes.h.inc"
+
+static bool dividesByPositiveConstants(AffineMap map) {
+  return llvm::none_of(map.getResults(), [](AffineExpr result) {
+    return result
+        .walk([](AffineExpr expr) {
+          auto binary = dyn_cast<AffineBinaryOpExpr>(expr);
+          if (!binary ||
+              llvm::is_contained({AffineExprKind::Add, AffineExprKind::Mul}, expr.getKind()))
+            return WalkResult::advance();
+          auto divisor = dyn_cast<AffineConstantExpr>(binary.getRHS());
+          return WalkResult(success(divisor && divisor.getValue() > 0));
+        })
+        .wasInterrupted();
+  });
+}
+
+/// Why `op` is refused, or nothing.
+static StringRef findObjection(Operation *op) {
+  auto unless = [](bool isFine, StringRef objection) { return isFine ? "" : objection; };
+  return TypeSwitch<Operation *, StringRef>(op)
+      .Case([&](ModuleOp) { return "a file holds one module, with its functions directly inside"; })
+      .Case([&](func::FuncOp function) {
+        if (function.getName().contains('\0') || function.getName().starts_with("sw."))
+          return StringRef("a function's name cannot start with 'sw.' or hold a NUL");
+        return unless(function.isExternal() || function.getBody().hasOneBlock(),
+                      "branches between blocks are not supported; use `scf`");
+      })
+      .Case<func::ConstantOp, func::CallIndirectOp>(
+          [&](auto) { return "indirect calls are not supported"; })
+      .Case([&](linalg::LinalgOp linalgOp) {
+        return unless(llvm::all_of(linalgOp.getIndexingMapsArray(), dividesByPositiveConstants),
+                      "an indexing map may only divide by a positive constant");
+      })
+      .Case([&](linalg::SoftmaxOp softmax) {
+        return unless(isa<FloatType>(getElementTypeOrSelf(softmax.getInput())) &&
+                          getElementTypeOrSelf(softmax.getInput()) ==
+                              getElementTypeOrSelf(softmax.getOutput()),
+                      "softmax takes and gives floats of one type");
+      })
+      .Case([&](arith::TruncFOp truncate) {
+        return unless(truncate.getRoundingmode().value_or(arith::RoundingMode::to_nearest_even) ==
+                          arith::RoundingMode::to_nearest_even,
+                      "the only rounding mode that is supported is to_nearest_even");
+      })
+      .Case([&](scf::IndexSwitchOp) { return "`scf.index_switch` is not supported; use `scf.if`"; })
+      .Case<arith::ScalingExtFOp, arith::ScalingTruncFOp>(
+          [&](auto) { return "scaling conversions are not supported"; })
+      .Case<math::IPowIOp, arith::AddUIExtendedOp, arith::MulSIExtendedOp, arith::MulUIExtendedOp>(
+          [&](auto) {
+            return unless(!getElementTypeOrSelf(op->getOperand(0)).isIndex(),
+                          "this op is not supported on index; cast to i64 first");
+          })
+      .Default(StringRef());
+}
+
+namespace {
+struct VerifySource : impl::VerifySourcePassBase<VerifySource> {
+  void runOnOperation() override {
+    WalkResult walk = getOperation().walk<WalkOrder::PreOrder>([&](Operation *op) -> WalkResult {
+      if (op == getOperation())
+        return success();
+      StringRef objection = findObjection(op);
+      return objection.empty() ? verifyTypes(op) : op->emitError(objection);
+    });
+    if (walk.wasInterrupted())
+      signalPassFailure();
+  }
+};
+} // namespace
+} // namespace stepwell
