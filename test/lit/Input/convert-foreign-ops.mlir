@@ -73,3 +73,12 @@ func.func @assertion_no_longer_aborts(%ok: i1) {
   cf.assert %ok, "too large"
   return
 }
+
+// CHECK-LABEL: @reshape_goes_through_one_dimension
+//       CHECK:   %[[FLAT:.+]] = tensor.collapse_shape %arg0
+//       CHECK:   tensor.expand_shape %[[FLAT]] {{.*}} into tensor<?x?x?xf32>
+func.func @reshape_goes_through_one_dimension(%t: tensor<?x?xf32>, %shape: tensor<3xindex>)
+    -> tensor<?x?x?xf32> {
+  %r = tensor.reshape %t(%shape) : (tensor<?x?xf32>, tensor<3xindex>) -> tensor<?x?x?xf32>
+  return %r : tensor<?x?x?xf32>
+}

@@ -129,3 +129,17 @@ func.func @positive_constant_divisor_needs_no_check(%x: i32) -> i32 {
   %r = arith.divsi %x, %three : i32
   return %r : i32
 }
+
+// CHECK-LABEL: @dimension_must_exist
+//       CHECK:   sw.assert {{.*}} there is no dimension {} in a tensor of rank {}"(%arg1, %c2)
+func.func @dimension_must_exist(%t: tensor<?x?xf32>, %i: index) -> index {
+  %r = tensor.dim %t, %i : tensor<?x?xf32>
+  return %r : index
+}
+
+// CHECK-LABEL: @step_must_be_positive
+//       CHECK:   sw.assert {{.*}} the step must be positive, but is {}"(%arg1)
+func.func @step_must_be_positive(%n: index, %step: index) {
+  scf.for %i = %n to %n step %step {}
+  return
+}

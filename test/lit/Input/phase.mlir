@@ -36,3 +36,31 @@ func.func @check_outlives_an_unused_division(%x: i32, %y: i32) {
   %unused = arith.divui %x, %y : i32
   return
 }
+
+// CHECK-LABEL: func.func @whole_copy_is_erased
+//  CHECK-NEXT:   return %arg0
+func.func @whole_copy_is_erased(%x: tensor<4xf32>, %y: tensor<4xf32>) -> tensor<4xf32> {
+  %r = linalg.copy ins(%x : tensor<4xf32>) outs(%y : tensor<4xf32>) -> tensor<4xf32>
+  return %r : tensor<4xf32>
+}
+
+#diagonal = affine_map<(i) -> (i, i)>
+
+// CHECK-LABEL: func.func @copy_of_a_diagonal_stays
+//       CHECK:   linalg.generic {{.*}} outs(%arg1 :
+func.func @copy_of_a_diagonal_stays(%x: tensor<4x4xf32>, %y: tensor<4x4xf32>) -> tensor<4x4xf32> {
+  %r = linalg.generic {indexing_maps = [#diagonal, #diagonal], iterator_types = ["parallel"]}
+      ins(%x : tensor<4x4xf32>) outs(%y : tensor<4x4xf32>) {
+  ^bb0(%in: f32, %out: f32):
+    linalg.yield %in : f32
+  } -> tensor<4x4xf32>
+  return %r : tensor<4x4xf32>
+}
+
+// CHECK-LABEL: func.func @check_outlives_a_folded_read
+//       CHECK:   sw.assert {{.*}} index {} is outside dimension 0
+func.func @check_outlives_a_folded_read(%i: index) -> f32 {
+  %splat = arith.constant dense<1.0> : tensor<4xf32>
+  %r = tensor.extract %splat[%i] : tensor<4xf32>
+  return %r : f32
+}

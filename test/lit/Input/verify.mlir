@@ -106,3 +106,20 @@ func.func @op_of_another_dialect(%t: tensor<4xf32>) {
 
 // expected-error @+1 {{the program has no public function}}
 module {}
+
+// -----
+
+func.func @dynamic_tiles(%t: tensor<?xf32>, %out: tensor<?x?xf32>, %n: index) {
+  // expected-error @+1 {{'linalg.pack' is supported only with static tiles}}
+  %r = linalg.pack %t inner_dims_pos = [0] inner_tiles = [%n] into %out
+      : tensor<?xf32> -> tensor<?x?xf32>
+  return
+}
+
+// -----
+
+func.func @tensor_op_with_no_lowering(%t: tensor<4xf32>, %at: tensor<2x1xindex>) {
+  // expected-error @+1 {{'tensor.gather' is not supported}}
+  %r = tensor.gather %t[%at] gather_dims([0]) : (tensor<4xf32>, tensor<2x1xindex>) -> tensor<2xf32>
+  return
+}
