@@ -9,8 +9,6 @@
 #include "compiler/Input/Passes.h"
 #include "compiler/Stream/Passes.h"
 
-#include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
-#include "mlir/Dialect/Affine/Transforms/Passes.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Linalg/Passes.h"
 #include "mlir/Dialect/MemRef/Transforms/Passes.h"
@@ -41,9 +39,7 @@ static void addInput(OpPassManager &pm, const PipelineOptions &) {
   pm.addPass(createInlineCallsPass());
 
   OpPassManager &functions = eachFunction(pm);
-  // First, so that these are checked like any other linalg op, loop or division.
-  functions.addPass(affine::createAffineExpandIndexOpsPass());
-  functions.addPass(createLowerAffinePass());
+  // First, so that arithmetic on tensors is checked like any other linalg op.
   functions.addPass(createConvertElementwiseToLinalgPass());
   functions.addPass(createInsertChecksPass());
   functions.addPass(createDecomposePass());

@@ -6,13 +6,16 @@
 #include "compiler/Dialect/Index.h"
 #include "compiler/Input/Passes.h"
 
+#include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
+#include "mlir/Dialect/Affine/Transforms/Transforms.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/Matchers.h"
+#include "mlir/Transforms/DialectConversion.h"
 #include "llvm/ADT/TypeSwitch.h"
 #include "llvm/Support/FormatVariadic.h"
 
@@ -368,7 +371,20 @@ private:
 };
 
 struct InsertChecks : impl::InsertChecksPassBase<InsertChecks> {
+  /// Affine ops hide divisions and loops. Upstream's passes for them would also fold other ops.
+  LogicalResult lowerAffineOps() {
+    RewritePatternSet patterns(&getContext());
+    populateAffineToStdConversionPatterns(patterns);
+    affine::populateAffineExpandIndexOpsPatterns(patterns);
+    ConversionTarget target(getContext());
+    target.markUnknownOpDynamicallyLegal(
+        [](Operation *op) { return !isa<affine::AffineDialect>(op->getDialect()); });
+    return applyPartialConversion(getOperation(), target, std::move(patterns));
+  }
+
   void runOnOperation() override {
+    if (failed(lowerAffineOps()))
+      return signalPassFailure();
     getOperation().walk([](Operation *op) {
       // Ops on tensors of unknown rank are refused later.
       if (llvm::none_of(op->getOperandTypes(), llvm::IsaPred<UnrankedTensorType>))

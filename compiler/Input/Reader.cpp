@@ -5,8 +5,9 @@
 #include "mlir/AsmParser/AsmParser.h"
 #include "mlir/AsmParser/AsmParserState.h"
 #include "mlir/Bytecode/BytecodeReader.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/IR/Verifier.h"
-#include "mlir/Parser/Parser.h"
+#include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/Support/ConvertUTF.h"
 #include "llvm/Support/CrashRecoveryContext.h"
@@ -14,7 +15,7 @@
 
 namespace stepwell {
 
-static StringRef getExportAdvice(StringRef dialect) {
+StringRef getExportAdvice(StringRef dialect) {
   return llvm::StringSwitch<StringRef>(dialect)
       .Cases(
           {"stablehlo", "mhlo", "chlo", "vhlo"},
@@ -54,6 +55,47 @@ static std::optional<std::string> rewordUnknownName(const std::string &message,
   return std::nullopt;
 }
 
+/// MLIR's readers and verifiers crash on some malformed input: bytecode has no checksum, and
+/// Debian's build has no assertions. Returns false if `step` did.
+static bool survives(function_ref<void()> step) {
+  llvm::CrashRecoveryContext::Enable();
+  bool survived = llvm::CrashRecoveryContext().RunSafely(step);
+  llvm::CrashRecoveryContext::Disable();
+  return survived;
+}
+
+static void prepareForVerifier(ModuleOp program) {
+  // The ops that the parser makes up for the body of a named op have no place of their own.
+  program.walk<WalkOrder::PreOrder>([](Operation *op) {
+    if (isa<UnknownLoc>(op->getLoc()) && op->getParentOp())
+      op->setLoc(op->getParentOp()->getLoc());
+  });
+  // The verifier reads past the end of an empty permutation.
+  program.walk([](linalg::TransposeOp op) {
+    auto type =
+        op->getNumResults() == 1 ? dyn_cast<RankedTensorType>(op->getResult(0).getType()) : nullptr;
+    if (type && type.getRank() == 0 && op->getNumOperands() == 2 &&
+        op->getOperand(0).getType() == type) {
+      op->replaceAllUsesWith(op->getOperands().take_front());
+      op.erase();
+    }
+  });
+}
+
+static LogicalResult verifySafely(ModuleOp program) {
+  LogicalResult result = failure();
+  if (survives([&] { result = verify(program); }))
+    return result;
+  Operation *culprit = program;
+  survives([&] {
+    program.walk<WalkOrder::PreOrder>([&](Operation *op) {
+      culprit = op;
+      return WalkResult(verify(op, /*verifyRecursively=*/false));
+    });
+  });
+  return culprit->emitOpError("is malformed: check its dimensions, ranks and types");
+}
+
 /// Keeps the names of functions' arguments, which `--input=NAME=` uses, in their locations.
 static void nameArguments(Block &top, const AsmParserState &state) {
   top.walk([&](FunctionOpInterface function) {
@@ -91,7 +133,16 @@ static LogicalResult readText(StringRef text, StringRef name, llvm::SourceMgr &s
     return emitError(FileLineColLoc::get(context, name, line, column)) << limit->message;
   }
   AsmParserState state;
-  if (failed(parseAsmSourceFile(sources, &top, config, &state)))
+  LogicalResult result = failure();
+  if (!survives([&] { result = parseAsmSourceFile(sources, &top, config, &state); })) {
+    Location last = FileLineColLoc::get(context, name, 1, 1);
+    for (const auto &definition : state.getOpDefs()) {
+      auto [line, column] = sources.getLineAndColumn(definition.loc.Start);
+      last = FileLineColLoc::get(context, name, line, column);
+    }
+    return emitError(last, "the op after this is malformed: check its operands' ranks and types");
+  }
+  if (failed(result))
     return failure();
   nameArguments(top, state);
   return success();
@@ -120,23 +171,10 @@ static LogicalResult readBytecode(StringRef bytes, StringRef name, Block &top,
       llvm::WritableMemoryBuffer::getNewUninitMemBuffer(bytes.size(), name, llvm::Align(4096));
   llvm::copy(bytes, copy->getBufferStart());
 
-  // Bytecode has no checksum, and MLIR's reader trusts much of what it reads.
-  auto block = std::make_unique<Block>();
-  bool isRead = false;
-  llvm::CrashRecoveryContext::Enable();
-  bool survived = llvm::CrashRecoveryContext().RunSafely([&] {
-    isRead = succeeded(readBytecodeFile(copy->getMemBufferRef(), block.get(), config)) &&
-             succeeded(checkNesting(*block)) &&
-             llvm::all_of(*block, [](Operation &op) { return succeeded(verify(&op)); });
-  });
-  llvm::CrashRecoveryContext::Disable();
-  if (!survived) {
-    // What was read so far may not be safe to destroy.
-    std::ignore = block.release();
-    return emitError(UnknownLoc::get(config.getContext())) << name << " is damaged MLIR bytecode";
-  }
-  top.getOperations().splice(top.end(), block->getOperations());
-  return success(isRead);
+  LogicalResult result = failure();
+  if (!survives([&] { result = readBytecodeFile(copy->getMemBufferRef(), &top, config); }))
+    return emitError(UnknownLoc::get(config.getContext())) << name << " is damaged";
+  return success(succeeded(result) && succeeded(checkNesting(top)));
 }
 
 OwningOpRef<ModuleOp> readProgram(StringRef bytes, StringRef name, llvm::SourceMgr &sources,
@@ -156,13 +194,29 @@ OwningOpRef<ModuleOp> readProgram(StringRef bytes, StringRef name, llvm::SourceM
     return failure();
   });
 
-  Block top;
-  ParserConfig config(context, /*verifyAfterParse=*/!isBinary);
-  if (failed(isBinary ? readBytecode(bytes, name, top, config)
-                      : readText(bytes, name, sources, top, config)))
+  // A crash can be survived only on this thread.
+  bool wasThreaded = context->isMultithreadingEnabled();
+  context->disableMultithreading();
+  llvm::scope_exit restoreThreads([&] { context->enableMultithreading(wasThreaded); });
+
+  // What was read before a crash may not be safe to destroy, so on failure it is left.
+  auto top = std::make_unique<Block>();
+  ParserConfig config(context, /*verifyAfterParse=*/false);
+  if (failed(isBinary ? readBytecode(bytes, name, *top, config)
+                      : readText(bytes, name, sources, *top, config))) {
+    std::ignore = top.release();
     return nullptr;
-  return mlir::detail::constructContainerOpForParserIfNecessary<ModuleOp>(
-      &top, context, FileLineColLoc::get(context, name, 0, 0));
+  }
+  auto program = llvm::hasSingleElement(*top) ? dyn_cast<ModuleOp>(top->front()) : nullptr;
+  if (program) {
+    program->remove();
+  } else {
+    program = ModuleOp::create(FileLineColLoc::get(context, name, 0, 0));
+    program.getBody()->getOperations().splice(program.end(), top->getOperations());
+  }
+  OwningOpRef<ModuleOp> owned = program;
+  prepareForVerifier(program);
+  return succeeded(verifySafely(program)) ? std::move(owned) : nullptr;
 }
 
 } // namespace stepwell

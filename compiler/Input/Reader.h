@@ -9,6 +9,9 @@
 
 namespace stepwell {
 
+/// What to tell a user whose program is in a dialect that we do not read.
+StringRef getExportAdvice(StringRef dialect);
+
 /// Reads MLIR text or bytecode. Text is added to `sources`, so that diagnostics can quote it.
 /// On failure it has emitted an error, and returns null.
 OwningOpRef<ModuleOp> readProgram(StringRef bytes, StringRef name, llvm::SourceMgr &sources,

@@ -3,6 +3,7 @@
 
 #include "compiler/Dialect/ElementTypes.h"
 #include "compiler/Input/Passes.h"
+#include "compiler/Input/Reader.h"
 #include "compiler/Input/Types.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
@@ -90,8 +91,8 @@ static LogicalResult verifyOp(Operation *op) {
   if (isa<linalg::LinalgDialect, tensor::TensorDialect>(op->getDialect()))
     return op->emitError() << "'" << op->getName() << "' is not supported";
   return op->emitError() << "'" << op->getName() << "' is not supported"
-                         << (touchesTensors(op) ? " on tensors" : "")
-                         << "; export the program as linalg on tensors";
+                         << (touchesTensors(op) ? " on tensors" : "") << "; "
+                         << getExportAdvice(op->getName().getDialectNamespace());
 }
 
 namespace {

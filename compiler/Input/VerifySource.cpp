@@ -14,10 +14,13 @@ namespace stepwell {
 #define GEN_PASS_DEF_VERIFYSOURCEPASS
 #include "compiler/Input/Passes.h.inc"
 
-static bool dividesByPositiveConstants(AffineMap map) {
+static bool isComputable(AffineMap map) {
   return llvm::none_of(map.getResults(), [](AffineExpr result) {
     return result
         .walk([](AffineExpr expr) {
+          // Larger ones could overflow in the checks of its range.
+          if (auto constant = dyn_cast<AffineConstantExpr>(expr))
+            return WalkResult(success(llvm::isInt<32>(constant.getValue())));
           auto binary = dyn_cast<AffineBinaryOpExpr>(expr);
           if (!binary ||
               llvm::is_contained({AffineExprKind::Add, AffineExprKind::Mul}, expr.getKind()))
@@ -43,8 +46,9 @@ static StringRef findObjection(Operation *op) {
       .Case<func::ConstantOp, func::CallIndirectOp>(
           [&](auto) { return "indirect calls are not supported"; })
       .Case([&](linalg::LinalgOp linalgOp) {
-        return unless(llvm::all_of(linalgOp.getIndexingMapsArray(), dividesByPositiveConstants),
-                      "an indexing map may only divide by a positive constant");
+        return unless(llvm::all_of(linalgOp.getIndexingMapsArray(), isComputable),
+                      "an indexing map may only divide by a positive constant, and its constants "
+                      "must fit in 32 bits");
       })
       .Case([&](linalg::SoftmaxOp softmax) {
         return unless(isa<FloatType>(getElementTypeOrSelf(softmax.getInput())) &&
