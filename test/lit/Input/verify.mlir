@@ -97,7 +97,7 @@ func.func @tensor_under_a_branch(%taken: i1) {
 // -----
 
 func.func @op_of_another_dialect(%t: tensor<4xf32>) {
-  // expected-error @+1 {{'tosa.abs' is not supported on tensors; export the program as linalg}}
+  // expected-error @+1 {{'tosa.abs' is not supported on tensors; export linalg on tensors instead, with `mlir-opt}}
   %r = tosa.abs %t : (tensor<4xf32>) -> tensor<4xf32>
   return
 }
