@@ -129,13 +129,14 @@ private:
   void emitTile(const Matmul::Block &band, Index row, Index column, RegisterTile size, Address kept,
                 Value mask) {
     bool isWhole = size.vectors > 1 || tile.vectors == 1;
-    auto loadRhs = [&](Index k, int64_t vector) {
+    auto loadRhs = [&](Index k, int64_t ahead, int64_t vector) {
       Values rows;
       for (int64_t i : llvm::seq(instruction.k)) {
         // Past the band's end the lhs is zero, so any row will do.
         bool exists = i == 0 || (matmul.k % instruction.k).is(0);
         Address from =
-            band.rhs.at(column + vector * width, exists ? k + i : min(k + i, band.depth - 1));
+            exists ? band.rhs.from(column + vector * width, ahead + i).at(0, k)
+                   : band.rhs.at(column + vector * width, min(k + ahead + i, band.depth - 1));
         if (isDeep && isWhole && vector * width * rhsBytes % kCacheLineBytes == 0)
           prefetch(b, from + kPrefetchBytes / rhsBytes, Cache::L1);
         rows.push_back(loadVector(b, from, width));

@@ -206,8 +206,8 @@ private:
 
     auto emitTile = [&](Index panel, Index offset, int64_t vectors, Value mask) {
       Address rhs = block.rhs.origin + panel * stride + offset * instruction.k;
-      auto loadRhs = [&](Index k, int64_t vector) {
-        Address from = rhs + k * panelWidth + vector % tile.vectors * vectorLength +
+      auto loadRhs = [&](Index k, int64_t ahead, int64_t vector) {
+        Address from = rhs + (k + ahead) * panelWidth + vector % tile.vectors * vectorLength +
                        stride * (vector / tile.vectors);
 
         Value loaded = loadVector(b, from, vectorLength);

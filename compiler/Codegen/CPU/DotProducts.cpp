@@ -117,25 +117,34 @@ static void emitTiles(const Matmul &matmul, const CpuInstruction &instruction, R
   // A copy of the lhs is aligned and already widened, which repays itself over enough columns.
   bool packsLhs = !matmul.lhs.depthStride.is(1) || !(matmul.n <= 4 * tile.vectors).is(true);
   Index rowStride = depth.longest() + kCacheLineBytes / operandBytes;
-  // With next to no arithmetic to hide behind, prefetches only get in the hardware's way.
-  bool prefetches = tile.rows > 1 || rhsBytes == 1;
+  // One row has no arithmetic to hide a far fetch behind, and looks only a few lines ahead.
+  bool isOneRow = tile.rows == 1;
+  constexpr int64_t kNearBytes = 4 * kCacheLineBytes;
 
   auto emitBlock = [&](const Matmul::Block &block, Index first, Index last) {
     // Each tile of rows fetches its share of the next columns. In fixed point, out of `kWhole`.
     constexpr int64_t kWhole = 256;
     Index share = ceilDiv(kWhole, rowTiles);
-    emitFor(b, first, last, tile.vectors, [&](Index column) {
+    // A tile's columns lie far apart, so that from tile to tile each is one long run through
+    // memory.
+    Index gap = ceilDiv(last - first, tile.vectors);
+    emitFor(b, first, first + gap, 1, [&](Index column) {
       Index realColumns =
-          (matmul.n % tile.vectors).is(0) ? tile.vectors : min(last - column, tile.vectors);
+          (matmul.n % tile.vectors).is(0) ? tile.vectors : ceilDiv(last - column, gap);
+      Factor rhs = block.rhs.from(column, 0);
+      rhs.wideStride = rhs.wideStride * gap;
+      Output output = block.output.from(0, column);
+      output.columnStride = output.columnStride * gap;
       matmul.forEachRowTile(tile.rows, [&](Index row, int64_t height) {
-        Factor next =
-            block.rhs.from(column + tile.vectors, row / tile.rows * block.depth * share / kWhole);
+        Factor next = rhs.from(0, isOneRow ? Index(kNearBytes / rhsBytes)
+                                           : block.rhs.wideStride +
+                                                 row / tile.rows * block.depth * share / kWhole);
         auto everyTrip = [&](Index k) {
-          for (int64_t i = 0; prefetches && i < tile.vectors; ++i)
-            prefetch(b, next.at(i, share.is(kWhole) ? k : k * share / kWhole), Cache::L2);
+          for (int64_t i : llvm::seq(tile.vectors))
+            prefetch(b, next.at(i, share.is(kWhole) ? k : k * share / kWhole),
+                     isOneRow ? Cache::L1 : Cache::L2);
         };
-        Matmul::Block corner = {block.lhs.from(row, 0), block.rhs.from(column, 0),
-                                block.output.from(row, column), block.depth};
+        Matmul::Block corner = {block.lhs.from(row, 0), rhs, output.from(row, 0), block.depth};
         DotTile{b, instruction, corner, height, tile.vectors, realColumns, everyTrip}.emit();
       });
     });

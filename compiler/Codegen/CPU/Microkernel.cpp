@@ -40,20 +40,20 @@ Values getRowCorrections(Emitter &b, const CpuInstruction &instruction, const Fa
 
 /// Adds one step along k to `sums`, which are in row-major order.
 static void emitStep(Emitter &b, const Microkernel &kernel, ArrayRef<Address> lhsRows, Index k,
-                     MutableArrayRef<Value> sums) {
+                     int64_t ahead, MutableArrayRef<Value> sums) {
   const CpuInstruction &instruction = kernel.instruction;
   Values rhs;
   for (int64_t vector : llvm::seq(kernel.tile.vectors))
-    rhs.push_back(kernel.loadRhs(k, vector));
+    rhs.push_back(kernel.loadRhs(k, ahead, vector));
 
   Value *sum = sums.begin();
   for (int64_t first = 0; first < kernel.tile.rows; first += instruction.m) {
     // Where an instruction covers more rows than are left, it computes the last one twice.
     Values rows;
     for (int64_t row : llvm::seq(first, first + instruction.m))
-      rows.push_back(
-          loadVector(b, lhsRows[std::min(row, kernel.tile.rows - 1)] + k * kernel.lhs.depthStride,
-                     instruction.k));
+      rows.push_back(loadVector(
+          b, lhsRows[std::min(row, kernel.tile.rows - 1)] + (k + ahead) * kernel.lhs.depthStride,
+          instruction.k));
     Value lhs = repeat(b, concatenate(b, rows), instruction.lanes);
     for (Value vector : rhs) {
       *sum = emitMma(b, instruction, lhs, vector, *sum);
@@ -109,7 +109,7 @@ void Microkernel::emit(Emitter &b) const {
       prefetch(b, stream.start + trip * stream.step, Cache::L2);
     Values after(before);
     for (int64_t step : llvm::seq(unroll))
-      emitStep(b, *this, lhsRows, trip * tripDepth + step * instruction.k, after);
+      emitStep(b, *this, lhsRows, trip * tripDepth, step * instruction.k, after);
     return after;
   });
 
@@ -117,7 +117,7 @@ void Microkernel::emit(Emitter &b) const {
     sums =
         emitFor(b, trips * tripDepth, depth, instruction.k, sums, [&](Index k, ValueRange before) {
           Values after(before);
-          emitStep(b, *this, lhsRows, k, after);
+          emitStep(b, *this, lhsRows, k, 0, after);
           return after;
         });
   storeTile(b, *this, sums);

@@ -40,8 +40,8 @@ struct Microkernel {
   Index depth;
   /// Of the instruction's type, and contiguous along k if that takes several at once.
   Factor lhs;
-  /// The operand for vector `vector` of the tile at depth `k`.
-  function_ref<Value(Index k, int64_t vector)> loadRhs;
+  /// The operand for vector `vector` of the tile at depth `k + ahead`. A trip's steps share `k`.
+  function_ref<Value(Index k, int64_t ahead, int64_t vector)> loadRhs;
   Output output;
   /// If set, only these lanes of a vector are results.
   Value mask;
