@@ -2,21 +2,16 @@
 
 #include "compiler/Flow/Passes.h"
 #include "compiler/Schedule/Cpu.h"
-#include "compiler/Target/CpuTarget.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
-#include "mlir/Dialect/Tensor/IR/Tensor.h"
 
 namespace stepwell {
 #define GEN_PASS_DEF_VERIFYFLOWPASS
 #include "compiler/Flow/Passes.h.inc"
 
 static LogicalResult verifyVariant(ModuleOp variant) {
-  if (failed(verifyTarget(variant)) || failed(verifyDispatches(variant)))
+  if (failed(verifyScheduledVariant(variant)))
     return failure();
-  for (auto kernel : getKernelsModule(variant).getOps<sw::KernelOp>())
-    if (failed(verifyCpuSchedule(kernel)))
-      return failure();
   for (auto function : variant.getOps<func::FuncOp>()) {
     WalkResult walk = function.walk([](DestinationStyleOpInterface op) -> WalkResult {
       if (isa<sw::DispatchOp>(*op))

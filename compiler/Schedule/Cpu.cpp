@@ -2,6 +2,7 @@
 
 #include "compiler/Dialect/ElementTypes.h"
 #include "compiler/Target/CpuInstructions.h"
+#include "compiler/Target/CpuTarget.h"
 
 namespace stepwell {
 
@@ -81,11 +82,11 @@ static bool fits(sw::PlainScheduleAttr schedule, Operation *mainOp) {
   auto op = dyn_cast<linalg::LinalgOp>(mainOp);
   if (!op)
     return true;
-  ArrayRef<int64_t> safeTiles = schedulePlain(op).getTiles();
+  sw::PlainScheduleAttr chosen = schedulePlain(op);
   return schedule.getTiles().size() == op.getNumLoops() &&
          schedule.getOrder().size() == op.getNumLoops() &&
-         std::ranges::is_permutation(schedule.getOrder(), schedulePlain(op).getOrder()) &&
-         llvm::all_of_zip(schedule.getTiles(), safeTiles, [](int64_t tile, int64_t safe) {
+         std::ranges::is_permutation(schedule.getOrder(), chosen.getOrder()) &&
+         llvm::all_of_zip(schedule.getTiles(), chosen.getTiles(), [](int64_t tile, int64_t safe) {
            return tile == 0 || (tile > 0 && safe > 0);
          });
 }
@@ -276,7 +277,7 @@ Attribute scheduleForCpu(sw::KernelOp kernel, sw::TargetAttr target) {
   return schedulePlain(mainOp);
 }
 
-LogicalResult verifyCpuSchedule(sw::KernelOp kernel) {
+static LogicalResult verifySchedule(sw::KernelOp kernel) {
   Operation *mainOp = kernel.isExternal() ? nullptr : getMainOp(kernel);
   auto plain = dyn_cast_if_present<sw::PlainScheduleAttr>(kernel.getScheduleAttr());
   auto matmul = dyn_cast_if_present<sw::MatmulScheduleAttr>(kernel.getScheduleAttr());
@@ -284,6 +285,15 @@ LogicalResult verifyCpuSchedule(sw::KernelOp kernel) {
   if (mainOp && ((plain && !isPacked && fits(plain, mainOp)) || (matmul && fits(matmul, mainOp))))
     return success();
   return kernel.emitOpError("has no schedule that fits its computation");
+}
+
+LogicalResult verifyScheduledVariant(ModuleOp variant) {
+  if (failed(verifyTarget(variant)) || failed(verifyDispatches(variant)))
+    return failure();
+  for (auto kernel : getKernelsModule(variant).getOps<sw::KernelOp>())
+    if (failed(verifySchedule(kernel)))
+      return failure();
+  return success();
 }
 
 } // namespace stepwell

@@ -11,8 +11,8 @@ namespace stepwell {
 /// A `MatmulScheduleAttr` where one fits, and otherwise a `PlainScheduleAttr`.
 Attribute scheduleForCpu(sw::KernelOp kernel, sw::TargetAttr target);
 
-/// Reports a kernel whose schedule codegen could not carry out.
-LogicalResult verifyCpuSchedule(sw::KernelOp kernel);
+/// Reports a target, a dispatch or a schedule that codegen could not carry out.
+LogicalResult verifyScheduledVariant(ModuleOp variant);
 
 /// The encoding for a constant input. Null if it is best read as it is.
 sw::PackedAttr chooseConstantPacking(const Contraction &contraction,

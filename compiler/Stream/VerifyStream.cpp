@@ -2,7 +2,6 @@
 
 #include "compiler/Schedule/Cpu.h"
 #include "compiler/Stream/Passes.h"
-#include "compiler/Target/CpuTarget.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
@@ -23,11 +22,8 @@ static LogicalResult verifyHostOp(Operation *op) {
 }
 
 static LogicalResult verifyVariant(ModuleOp variant) {
-  if (failed(verifyTarget(variant)) || failed(verifyDispatches(variant)))
+  if (failed(verifyScheduledVariant(variant)))
     return failure();
-  for (auto kernel : getKernelsModule(variant).getOps<sw::KernelOp>())
-    if (failed(verifyCpuSchedule(kernel)))
-      return failure();
   for (auto function : variant.getOps<func::FuncOp>())
     if (function.walk([](Operation *op) { return WalkResult(verifyHostOp(op)); }).wasInterrupted())
       return failure();

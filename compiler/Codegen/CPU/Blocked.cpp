@@ -224,17 +224,10 @@ private:
                             .corrections = corrections};
       // Tiles at the edges are rare, and kept short for the sake of compile time.
       SmallVector<PrefetchStream> streams;
-      if (vectors >= tile.vectors) {
-
-        kernel.unroll = vectors > tile.vectors ? 1
-                        : height == tile.rows  ? kUnroll
-                        : matmul.m.known()     ? kUnroll / 2
-                                               : 1;
-        if (vectors == tile.vectors) {
-          kernel.streams = streams = planPrefetches(strip, panel, kernel.unroll * instruction.k);
-
-          prefetchOutput(kernel.output, height);
-        }
+      if (vectors == tile.vectors) {
+        kernel.unroll = height == tile.rows ? kUnroll : matmul.m.known() ? kUnroll / 2 : 1;
+        kernel.streams = streams = planPrefetches(strip, panel, kernel.unroll * instruction.k);
+        prefetchOutput(kernel.output, height);
       }
       kernel.emit(b);
     };
@@ -248,9 +241,9 @@ private:
     if (!(matmul.n < panelWidth).is(true))
       emitFor(b, grouped, wholePanels, 1,
               [&](Index panel) { emitTile(panel, 0, tile.vectors, nullptr); });
-    if (matmul.n.known() && (matmul.n % panelWidth).is(0))
+    if ((matmul.n % panelWidth).is(0))
       return;
-    bool needsMask = !matmul.n.known() || !(matmul.n % vectorWidth).is(0);
+    bool needsMask = !(matmul.n % vectorWidth).is(0);
     Index rest = width % panelWidth;
     emitFor(b, 0, rest, vectorWidth, [&](Index offset) {
       emitTile(wholePanels, offset, 1,
