@@ -6,12 +6,14 @@ include(AddLLVM)
 include(AddMLIR)
 include_directories(SYSTEM ${MLIR_INCLUDE_DIRS} ${LLVM_INCLUDE_DIRS} ${PROJECT_BINARY_DIR})
 
-add_library(stepwell_compiler STATIC Compiler.cpp Diagnostics.cpp Pipeline.cpp Registration.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "Bytes\\.cpp$")
+add_library(stepwell_compiler STATIC ${sources})
 target_include_directories(stepwell_compiler SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS})
 target_link_libraries(stepwell_compiler PRIVATE stepwell_module_file lldELF lldCommon
                                         PUBLIC MLIR LLVM)
 # Nearly all of a compile is spent inside MLIR and LLVM, so optimising our passes would double the
-# build for little. What loops over users' data is in stepwell_layout, which is optimised.
+# build for little. What loops over users' data, *Bytes.cpp, is in stepwell_layout, optimised.
 target_compile_options(stepwell_compiler PRIVATE -O0 "SHELL:-Xclang -fno-pch-timestamp")
 target_precompile_headers(stepwell_compiler PRIVATE Upstream.h)
 
@@ -29,10 +31,14 @@ function(stepwell_tablegen file)
 endfunction()
 
 add_subdirectory(Codegen)
+add_subdirectory(Codegen/Math)
+add_subdirectory(Constants)
 add_subdirectory(Dialect)
 add_subdirectory(Flow)
 add_subdirectory(HAL)
 add_subdirectory(Input)
-add_subdirectory(Schedule)
+add_subdirectory(Input/Iree)
+add_subdirectory(Input/LinalgExt)
+add_subdirectory(Input/Tosa)
+add_subdirectory(Narrow)
 add_subdirectory(Stream)
-add_subdirectory(Target)

@@ -3,10 +3,14 @@
 
 #include "compiler/Pipeline.h"
 
+#include "compiler/Codegen/Math/Passes.h"
 #include "compiler/Codegen/Passes.h"
+#include "compiler/Constants/Passes.h"
 #include "compiler/Flow/Passes.h"
 #include "compiler/HAL/Passes.h"
+#include "compiler/Input/Iree/Passes.h"
 #include "compiler/Input/Passes.h"
+#include "compiler/Narrow/Passes.h"
 #include "compiler/Stream/Passes.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -16,7 +20,7 @@
 
 namespace stepwell {
 
-static void addCleanup(OpPassManager &pm) {
+void addCleanup(OpPassManager &pm) {
   // This one also erases the copy of a diagonal; `input-decompose` has its sound half.
   std::string unsound = "(anonymous namespace)::EraseIdentityLinalgOp<mlir::linalg::GenericOp>";
   pm.addPass(createCanonicalizerPass(
@@ -26,51 +30,20 @@ static void addCleanup(OpPassManager &pm) {
   pm.addPass(createCSEPass());
 }
 
-/// From flow on, the outer module holds one module for each target.
-static OpPassManager &eachVariant(OpPassManager &pm) { return pm.nest<ModuleOp>(); }
-static OpPassManager &eachFunction(OpPassManager &pm) { return pm.nest<func::FuncOp>(); }
-
-/// Takes a program as written; leaves public functions of generics on tensors, and their checks.
-static void addInput(OpPassManager &pm, const PipelineOptions &) {
-  pm.addPass(createSymbolDCEPass());
-  pm.addPass(createVerifySourcePass());
-  pm.addPass(createConvertForeignOpsPass());
-  pm.addPass(createConvertGlobalsPass());
-  pm.addPass(createInlineCallsPass());
-
-  OpPassManager &functions = eachFunction(pm);
-  // First, so that arithmetic on tensors is checked like any other linalg op.
-  functions.addPass(createConvertElementwiseToLinalgPass());
-  functions.addPass(createInsertChecksPass());
-  functions.addPass(createDecomposePass());
-
-  addCleanup(functions);
-  // Folding can bring back what was decomposed.
-  functions.addPass(createDecomposePass());
-  pm.addPass(createVerifyInputPass());
-  eachFunction(pm).addPass(createRecordSignaturesPass());
-}
-
 /// Takes that; leaves, for each target, kernels with schedules and the dispatches that call them.
 static void addFlow(OpPassManager &pm, const PipelineOptions &options) {
+  addConstantEvaluation(pm);
   pm.addPass(createCloneForTargetsPass({llvm::to_vector(options.targets)}));
   OpPassManager &variants = eachVariant(pm);
+  addEncodingResolution(variants);
   OpPassManager &functions = eachFunction(variants);
   functions.addPass(createFoldIntoContractionsPass());
   // After folding, which decides which constants contractions read.
   functions.addPass(createSplatToFillPass());
   variants.addPass(createOutlineKernelsPass());
   variants.addPass(createSelectSchedulesPass());
-  variants.addPass(createPackConstantsPass());
+  addConstantPacking(variants);
   eachFunction(variants).addPass(createCSEPass());
-}
-
-/// Takes host code on tensors; leaves it on buffers. Kernels are not touched.
-static void addStream(OpPassManager &pm, const PipelineOptions &) {
-  OpPassManager &functions = eachFunction(eachVariant(pm));
-  functions.addPass(createAssignBuffersPass());
-  functions.addPass(createPlanArenaPass());
-  addCleanup(functions);
 }
 
 /// Takes kernels on tensors; leaves LLVM functions. Host code is not touched.
@@ -79,19 +52,13 @@ static void addCodegen(OpPassManager &pm, const PipelineOptions &) {
   OpPassManager &kernels = kernelsModule.nest<sw::KernelOp>();
   kernels.addPass(createBufferizeKernelPass());
   kernels.addPass(createExpandCpuSchedulePass());
+  addMathApproximation(kernels);
+  addKernelEmulation(kernels);
   kernels.addPass(createCSEPass());
   kernels.addPass(createLowerCpuMmaPass());
   kernels.addPass(memref::createFoldMemRefAliasOpsPass());
   kernelsModule.addPass(createLowerCpuKernelAbiPass());
   kernelsModule.addPass(createLowerKernelsToLLVMPass());
-}
-
-/// Takes host code on buffers; leaves each variant as one LLVM module and its data.
-static void addHal(OpPassManager &pm, const PipelineOptions &) {
-  OpPassManager &variants = eachVariant(pm);
-  variants.addPass(createLayOutDataPass());
-  variants.addPass(createLowerHostPass());
-  variants.addPass(createLinkVariantPass());
 }
 
 template <auto CreatePass>

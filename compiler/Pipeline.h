@@ -5,6 +5,7 @@
 
 #include "compiler/Dialect/Sw.h"
 
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Pass/PassManager.h"
 
 namespace stepwell {
@@ -22,6 +23,17 @@ struct Phase {
 };
 
 ArrayRef<Phase> getPhases();
+
+void addInput(OpPassManager &pm, const PipelineOptions &options);
+void addStream(OpPassManager &pm, const PipelineOptions &options);
+void addHal(OpPassManager &pm, const PipelineOptions &options);
+
+/// Canonicalizes, less what is unsound, and shares equal values.
+void addCleanup(OpPassManager &pm);
+
+/// From flow on, the outer module holds one module for each target.
+inline OpPassManager &eachVariant(OpPassManager &pm) { return pm.nest<ModuleOp>(); }
+inline OpPassManager &eachFunction(OpPassManager &pm) { return pm.nest<func::FuncOp>(); }
 
 } // namespace stepwell
 

@@ -1,10 +1,15 @@
 #include "compiler/Registration.h"
 
+#include "compiler/Codegen/Math/Passes.h"
 #include "compiler/Codegen/Passes.h"
+#include "compiler/Constants/Passes.h"
 #include "compiler/Flow/Passes.h"
 #include "compiler/HAL/Passes.h"
-#include "compiler/Input/IreeOps.h"
+#include "compiler/Input/Iree/Passes.h"
+#include "compiler/Input/LinalgExt/Passes.h"
 #include "compiler/Input/Passes.h"
+#include "compiler/Input/Tosa/Passes.h"
+#include "compiler/Narrow/Passes.h"
 #include "compiler/Pipeline.h"
 #include "compiler/Stream/Passes.h"
 
@@ -23,7 +28,9 @@ void registerDialects(DialectRegistry &registry) {
   func::registerInlinerExtension(registry);
   registerBuiltinDialectTranslation(registry);
   registerLLVMDialectTranslation(registry);
-  registry.insert<sw::SwDialect, iree::CheckDialect, iree::FlowDialect, iree::UtilDialect>();
+  registry.insert<sw::SwDialect>();
+  registerIreeDialects(registry);
+  registerLinalgExtDialects(registry);
 }
 
 void registerPasses() {
@@ -33,6 +40,12 @@ void registerPasses() {
   registerStreamPasses();
   registerCodegenPasses();
   registerHALPasses();
+  registerIreePasses();
+  registerLinalgExtPasses();
+  registerTosaPasses();
+  registerConstantsPasses();
+  registerNarrowPasses();
+  registerMathPasses();
 
   struct PhaseOptions : PassPipelineOptions<PhaseOptions> {
     ListOption<std::string> targets{*this, "targets", llvm::cl::desc("Values of --target")};

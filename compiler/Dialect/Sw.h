@@ -33,8 +33,15 @@ ModuleOp getKernelsModule(ModuleOp variant);
 /// Checks that a variant has its kernels' module, and that each dispatch fits its kernel.
 LogicalResult verifyDispatches(ModuleOp variant);
 
-/// The op that a kernel's schedule is about: its last computation. Null once that is loops.
+/// The op that gives a kernel's results: its last computation. Null once that is loops.
+Operation *getRootOp(sw::KernelOp kernel);
+
+/// The op that a kernel's schedule is about: its last reduction, or else its root.
 Operation *getMainOp(sw::KernelOp kernel);
+
+/// In a kernel whose arguments are buffers: the buffer that holds `tensor`, or is to receive it.
+/// Null for a tensor that is only computed on the way.
+Value getBuffer(Value tensor);
 
 /// The tensor that a chain of destination-style ops ending in `tensor` starts from. It has the same
 /// sizes.

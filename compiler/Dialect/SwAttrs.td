@@ -58,54 +58,6 @@ def Sw_TargetAttr : Sw_Attr<"Target", "target"> {
                         StringRefParameter<>:$chip, StringRefParameter<>:$features);
 }
 
-def Sw_ValueSignatureAttr : Sw_Attr<"ValueSignature", "value"> {
-  let summary = "An argument or a result, as callers see it";
-  let description = [{
-    `symbols` and `suggestions` have an entry for each dynamic size. Sizes with one symbol must
-    agree. A suggestion is the only size that can work, or -1.
-  }];
-  let parameters = (ins StringRefParameter<>:$name, "::mlir::Type":$type, Sw_Integers:$symbols,
-                        Sw_Integers:$suggestions);
-  let genVerifyDecl = 1;
-}
-
-def Sw_SignatureAttr : Sw_Attr<"Signature", "signature"> {
-  let summary = "An exported function as it was written, whatever later phases make of its type";
-  let parameters = (ins StringRefParameter<>:$name,
-                        OptionalArrayRefParameter<"ValueSignatureAttr">:$arguments,
-                        OptionalArrayRefParameter<"ValueSignatureAttr">:$results);
-  let assemblyFormat = "`<` $name `(` (`)`) : ($arguments^ `)`)? (`->` $results^)? `>`";
-}
-
-def Sw_PackedAttr : Sw_Attr<"Packed", "packed", [MemRefLayoutAttrInterface]> {
-  let summary = "A matrix operand stored in the order that a microkernel reads it";
-  let description = [{
-    The encoding of a tensor, and later the layout of its buffer. The dimensions `wide` of `shape`
-    are flattened to w, those in `depth` to k, and the rest to o. Element (o, w, k) lies at
-
-        [o][w / tile][k / group][w % tile][k % group]
-
-    with w and k padded by zeros to multiples of `tile` and `group`. For `tile = 2, group = 1`:
-
-        k0: a b c          a b d e   c 0 f 0
-        k1: d e f    ->    panel 0   panel 1
-  }];
-  let parameters = (ins Sw_Integers:$shape, Sw_Integers:$wide, Sw_Integers:$depth,
-                        "int64_t":$tile, "int64_t":$group);
-  let genVerifyDecl = 1;
-  let extraClassDeclaration = [{
-    ::mlir::AffineMap getAffineMap() const;
-    /// The dimensions in neither `wide` nor `depth`.
-    ::llvm::SmallVector<int64_t> getOuter() const;
-    /// The product of the sizes of `dimensions`.
-    int64_t getSize(::llvm::ArrayRef<int64_t> dimensions) const;
-    /// Counts of elements, padding included.
-    int64_t getPanelSize() const;
-    int64_t getMatrixSize() const;
-    int64_t getStorageSize() const;
-  }];
-}
-
 def Sw_PlainScheduleAttr : Sw_Attr<"PlainSchedule", "plain_schedule"> {
   let summary = "Scalar loops over tiles: the schedule that fits any op";
   let description = [{
@@ -115,23 +67,33 @@ def Sw_PlainScheduleAttr : Sw_Attr<"PlainSchedule", "plain_schedule"> {
   let parameters = (ins Sw_Integers:$tiles, Sw_Integers:$order);
 }
 
-def Sw_MatmulScheduleAttr : Sw_Attr<"MatmulSchedule", "matmul_schedule"> {
-  let summary = "A contraction as a batch of matmuls, on a generated microkernel";
+def Sw_LoopNestAttr : Sw_Attr<"LoopNest", "nest"> {
+  let summary = "Loops over the elements of one tensor of a kernel";
   let description = [{
-    The loops `m`, `n` and `k` are each flattened to one dimension of a matmul. Other parallel
-    loops are batches; other reduction loops go around it. The input that `n` indexes is called the
-    rhs: it is input 1, or input 0 if `swapped`. Vectors run along `n`.
-
-    The microkernel keeps `tile` = [rows, vectors] accumulators of `instruction` in registers.
-    With up to `most_rows_in_place` rows the rhs is not packed but read where it is, by
-    `in_place_instruction` with `in_place_tile`. Cache blocks are not here: the machine that runs
-    the kernel decides them.
+    The tensor is what op number `op` of the kernel computes, or inserts. `order` lists its
+    dimensions, outermost first; one that is left out is walked together with the next. Each is cut
+    into `tiles` of that many elements, or left whole for 0, and tiles run in parallel. One step
+    computes `lanes` elements along the dimension `along`, in each of `rows` rows along `across`.
   }];
-  let parameters = (ins Sw_Integers:$m, Sw_Integers:$n, Sw_Integers:$k, "bool":$swapped,
-                        StringRefParameter<>:$instruction, Sw_Integers:$tile,
-                        "int64_t":$most_rows_in_place,
-                        StringRefParameter<>:$in_place_instruction, Sw_Integers:$in_place_tile);
-  let genVerifyDecl = 1;
+  let parameters = (ins "int64_t":$op, Sw_Integers:$order, Sw_Integers:$tiles, "int64_t":$along,
+                        "int64_t":$lanes, "int64_t":$across, "int64_t":$rows);
 }
+
+def Sw_LoopScheduleAttr : Sw_Attr<"LoopSchedule", "loop_schedule"> {
+  let summary = "The schedule that fits any kernel";
+  let description = [{
+    The last of `nests` computes the kernel's results, and with them whatever they are made from.
+    Each nest before it computes a long reduction, in parts that threads share. Other reductions
+    run where they are needed, `reduction_lanes` elements at a time.
+  }];
+  let parameters = (ins "int64_t":$reduction_lanes,
+                        OptionalArrayRefParameter<"LoopNestAttr">:$nests);
+  let assemblyFormat = "`<` `reduction_lanes` `=` $reduction_lanes (`,` $nests^)? `>`";
+}
+
+include "compiler/Dialect/AttentionAttrs.td"
+include "compiler/Dialect/DataAttrs.td"
+include "compiler/Dialect/MatmulAttrs.td"
+include "compiler/Dialect/SignatureAttrs.td"
 
 #endif // STEPWELL_SW_ATTRS

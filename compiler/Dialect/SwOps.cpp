@@ -1,7 +1,7 @@
 #include "compiler/Dialect/Sw.h"
 
-#include "mlir/IR/Matchers.h"
-#include "mlir/Interfaces/FunctionImplementation.h"
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Transforms/InliningUtils.h"
 
 using namespace stepwell;
@@ -39,27 +39,30 @@ ModuleOp stepwell::getKernelsModule(ModuleOp variant) {
   return variant.lookupSymbol<ModuleOp>(SwDialect::kKernelsModule);
 }
 
-LogicalResult stepwell::verifyDispatches(ModuleOp variant) {
-  if (!getKernelsModule(variant))
-    return variant.emitError() << "this variant has no module @" << SwDialect::kKernelsModule;
-  SymbolTableCollection symbols;
-  WalkResult walk = variant.walk([&](DispatchOp dispatch) -> WalkResult {
-    auto kernel = symbols.lookupSymbolIn<KernelOp>(variant, dispatch.getKernel());
-    if (!kernel || kernel.isExternal())
-      return dispatch.emitOpError() << "names " << dispatch.getKernel() << ", which is no kernel";
-    if (!llvm::equal(llvm::map_range(kernel.getArgumentTypes(), getBufferType),
-                     llvm::map_range(dispatch.getArguments().getTypes(), getBufferType)))
-      return dispatch.emitOpError() << "does not fit its kernel, " << kernel.getFunctionType();
-    return success();
-  });
-  return failure(walk.wasInterrupted());
+Operation *stepwell::getRootOp(KernelOp kernel) {
+  for (Operation &op : llvm::reverse(kernel.front()))
+    if (!isa<bufferization::MaterializeInDestinationOp, ReturnOp>(op))
+      return llvm::any_of(op.getResultTypes(), llvm::IsaPred<TensorType>) ? &op : nullptr;
+  return nullptr;
 }
 
 Operation *stepwell::getMainOp(KernelOp kernel) {
-  for (Operation &op : llvm::reverse(kernel.front()))
-    if (isa<DestinationStyleOpInterface>(op))
-      return &op;
-  return nullptr;
+  for (auto op : llvm::reverse(llvm::to_vector(kernel.getOps<linalg::GenericOp>())))
+    if (op.getNumReductionLoops() > 0)
+      return op;
+  return getRootOp(kernel);
+}
+
+Value stepwell::getBuffer(Value tensor) {
+  if (auto boundary = tensor.getDefiningOp<bufferization::ToTensorOp>())
+    return boundary.getBuffer();
+  if (!tensor.hasOneUse())
+    return nullptr;
+  OpOperand &use = *tensor.use_begin();
+  if (auto boundary = dyn_cast<bufferization::MaterializeInDestinationOp>(use.getOwner()))
+    return boundary.getDest();
+  auto user = dyn_cast<DestinationStyleOpInterface>(use.getOwner());
+  return user && user.isDpsInit(&use) ? getBuffer(user.getTiedOpResult(&use)) : nullptr;
 }
 
 Value stepwell::getFirstDestination(Value tensor) {
@@ -92,106 +95,4 @@ std::string stepwell::describeLocation(Location location) {
   return (position.getFilename().strref() + ":" + Twine(position.getLine()) + ":" +
           Twine(position.getColumn()))
       .str();
-}
-
-ParseResult KernelOp::parse(OpAsmParser &parser, OperationState &result) {
-  auto buildType = [](Builder &builder, ArrayRef<Type> arguments, ArrayRef<Type> results,
-                      function_interface_impl::VariadicFlag,
-                      std::string &) { return builder.getFunctionType(arguments, results); };
-  return function_interface_impl::parseFunctionOp(
-      parser, result, /*allowVariadic=*/false, getFunctionTypeAttrName(result.name), buildType,
-      getArgAttrsAttrName(result.name), getResAttrsAttrName(result.name));
-}
-
-void KernelOp::print(OpAsmPrinter &printer) {
-  function_interface_impl::printFunctionOp(printer, *this, /*isVariadic=*/false,
-                                           getFunctionTypeAttrName(), getArgAttrsAttrName(),
-                                           getResAttrsAttrName());
-}
-
-LogicalResult ReturnOp::verify() {
-  KernelOp kernel = getParentOp();
-  ArrayRef<Type> results = kernel.getResultTypes();
-  if (getValues().getTypes() != results)
-    return emitOpError("does not return the kernel's result types");
-  if (kernel.getArgumentTypes().take_back(results.size()) != results)
-    return emitOpError("must return the types of the kernel's last arguments, its destinations");
-  return success();
-}
-
-LogicalResult DispatchOp::verify() {
-  if (getNumResults() != 0 && getResultTypes() != getDestinations().getTypes())
-    return emitOpError("must have the types of its destinations");
-  return success();
-}
-
-LogicalResult MmaOp::verify() {
-  ArrayRef<int64_t> shape = getShape();
-  if (shape.size() != 4)
-    return emitOpError("needs a shape [B, M, N, K]");
-  if (getLhs().getType().getNumElements() != shape[0] * shape[1] * shape[3] ||
-      getRhs().getType().getNumElements() != shape[0] * shape[2] * shape[3] ||
-      getAcc().getType().getNumElements() != shape[0] * shape[1] * shape[2])
-    return emitOpError("has vectors whose lengths do not fit its shape");
-  return success();
-}
-
-LogicalResult ConstantOp::verify() {
-  auto type = cast<ShapedType>(getType());
-  ShapedType valueType = getValue().getShapedType();
-  PackedAttr packing = getPacking(type);
-  if (type.getShape() != valueType.getShape() ||
-      type.getElementType() != valueType.getElementType() ||
-      (packing && packing.getShape() != type.getShape()))
-    return emitOpError() << "cannot hold " << valueType << " as " << type;
-  return success();
-}
-
-template <typename Op>
-static LogicalResult verifyDynamicSizes(Op op) {
-  if (op.getSizes().size() != op.getType().getNumDynamicDims())
-    return op.emitOpError("needs an operand for each dynamic size");
-  return success();
-}
-
-LogicalResult ViewOp::verify() { return verifyDynamicSizes(*this); }
-LogicalResult ResultOp::verify() { return verifyDynamicSizes(*this); }
-
-static LogicalResult verifyGlobalUse(Operation *op, FlatSymbolRefAttr name, ShapedType type,
-                                     SymbolTableCollection &symbols) {
-  auto global = symbols.lookupNearestSymbolFrom<GlobalOp>(op, name);
-  if (!global)
-    return op->emitOpError() << "names " << name << ", which is not a global";
-  ShapedType held = global.getInitial().getShapedType();
-  if (held.getShape() != type.getShape() || held.getElementType() != type.getElementType())
-    return op->emitOpError() << "uses " << type << ", but " << name << " holds " << held;
-  return success();
-}
-
-LogicalResult GlobalLoadOp::verifySymbolUses(SymbolTableCollection &symbols) {
-  return verifyGlobalUse(*this, getGlobalAttr(), getType(), symbols);
-}
-
-LogicalResult GlobalStoreOp::verifySymbolUses(SymbolTableCollection &symbols) {
-  return verifyGlobalUse(*this, getGlobalAttr(), getValue().getType(), symbols);
-}
-
-LogicalResult GlobalBufferOp::verifySymbolUses(SymbolTableCollection &symbols) {
-  return verifyGlobalUse(*this, getGlobalAttr(), getType(), symbols);
-}
-
-LogicalResult AssertOp::canonicalize(AssertOp op, PatternRewriter &rewriter) {
-  if (!matchPattern(op.getCondition(), m_One()))
-    return failure();
-  rewriter.eraseOp(op);
-  return success();
-}
-
-LogicalResult ExpectOp::verify() {
-  auto actual = cast<ShapedType>(getActual().getType());
-  auto expected = cast<ShapedType>(getExpected().getType());
-  if (actual.getElementType() != expected.getElementType() ||
-      actual.getRank() != expected.getRank())
-    return emitOpError() << "cannot compare " << actual << " with " << expected;
-  return success();
 }

@@ -203,14 +203,19 @@ struct OutlineKernels : impl::OutlineKernelsPassBase<OutlineKernels> {
     variant.getBody()->push_front(kernels);
     Outliner outliner(kernels);
     // Last op first, so that a producer is still there to be copied, and dead once it has been.
-    for (auto function : variant.getOps<func::FuncOp>()) {
-      for (Operation &op : llvm::make_early_inc_range(llvm::reverse(function.front()))) {
+    std::function<void(Block &)> visit = [&](Block &block) {
+      for (Operation &op : llvm::make_early_inc_range(llvm::reverse(block))) {
         if (isOpTriviallyDead(&op))
           op.erase();
         else if (isComputation(&op))
           outliner.outline(&op);
+        else
+          for (Region &region : op.getRegions())
+            llvm::for_each(region, visit);
       }
-    }
+    };
+    for (auto function : variant.getOps<func::FuncOp>())
+      visit(function.front());
   }
 };
 

@@ -34,10 +34,6 @@ def SelectSchedulesPass : Pass<"flow-select-schedules", "::mlir::ModuleOp"> {
   let summary = "Give a schedule to each kernel of a variant that has none";
 }
 
-def PackConstantsPass : Pass<"flow-pack-constants", "::mlir::ModuleOp"> {
-  let summary = "Give constant inputs of contractions the encoding that their schedule reads";
-}
-
 def VerifyFlowPass : Pass<"flow-verify", "::mlir::ModuleOp"> {
   let summary = "Check that host code only dispatches, and that every kernel has a schedule";
 }

@@ -1,7 +1,7 @@
 #include "compiler/HAL/Segments.h"
 
+#include "compiler/Constants/PackBytes.h"
 #include "compiler/Dialect/ElementTypes.h"
-#include "compiler/Target/PackBytes.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/IR/DialectResourceBlobManager.h"

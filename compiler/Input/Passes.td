@@ -4,22 +4,6 @@ def VerifySourcePass : Pass<"input-verify-source", "::mlir::ModuleOp"> {
   let summary = "Report types and forms of ops that cannot be compiled, before any pass meets them";
 }
 
-def ConvertForeignOpsPass : Pass<"input-convert-foreign-ops", "::mlir::ModuleOp"> {
-  let summary = "Replace IREE's barriers and checks, `cf.assert` and `tensor.reshape`";
-  let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::tensor::TensorDialect",
-                           "::stepwell::sw::SwDialect"];
-}
-
-def ConvertGlobalsPass : Pass<"input-convert-globals", "::mlir::ModuleOp"> {
-  let summary = "Turn `util` and `ml_program` globals into constants and `sw.global`";
-  let description = [{
-    A global that nothing stores to becomes a constant at each load. One with no initial value
-    starts as zeros. A scalar is held as a tensor of rank 0.
-  }];
-  let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::tensor::TensorDialect",
-                           "::stepwell::sw::SwDialect"];
-}
-
 def InsertChecksPass : Pass<"input-insert-checks", "::mlir::func::FuncOp"> {
   let summary = "Check at run time what the verifier cannot: dynamic sizes, indices and divisors";
   let description = [{

@@ -14,10 +14,6 @@ Attribute scheduleForCpu(sw::KernelOp kernel, sw::TargetAttr target);
 /// Reports a target, a dispatch or a schedule that codegen could not carry out.
 LogicalResult verifyScheduledVariant(ModuleOp variant);
 
-/// The encoding for a constant input. Null if it is best read as it is.
-sw::PackedAttr chooseConstantPacking(const Contraction &contraction,
-                                     sw::MatmulScheduleAttr schedule, unsigned input);
-
 } // namespace stepwell
 
 #endif // STEPWELL_COMPILER_SCHEDULE_CPU_H

@@ -1,2 +1,1 @@
 stepwell_tablegen(Passes.td "Passes.h.inc:-gen-pass-decls -name=Stream")
-target_sources(stepwell_compiler PRIVATE AssignBuffers.cpp PlanArena.cpp VerifyStream.cpp)

@@ -41,7 +41,7 @@ Matmul::Matmul(Emitter &b, const Contraction &contraction, sw::MatmulScheduleAtt
     for (auto [dimension, loop] : llvm::enumerate(contraction.getLoops(operand)))
       loopSizes[loop] = ShapedType::isStatic(contraction.getStaticSize(loop))
                             ? contraction.getStaticSize(loop)
-                            : sizeOf(b, contraction.getOperand(operand), dimension);
+                            : sizeOf(b, getBuffer(contraction.getOperand(operand)), dimension);
   auto getSizes = [&](ArrayRef<int64_t> loops) {
     return llvm::map_to_vector(loops, [&](int64_t loop) { return loopSizes[loop]; });
   };
@@ -49,7 +49,7 @@ Matmul::Matmul(Emitter &b, const Contraction &contraction, sw::MatmulScheduleAtt
   std::array<Address, 3> origins;
   SmallVector<std::array<Index, 3>> loopStrides(loopSizes.size());
   for (auto [role, operand] : llvm::enumerate(operands)) {
-    Value buffer = contraction.getOperand(operand);
+    Value buffer = getBuffer(contraction.getOperand(operand));
     SmallVector<Index> sizes = getSizes(contraction.getLoops(operand));
     origins[role] = flatten(b, buffer, sizes);
     for (auto [loop, stride] :

@@ -110,6 +110,9 @@ private:
   SmallVector<OuterLoop> reductionLoops;
 };
 
+/// Emits, before the contraction `op`, loops that compute the results of its kernel.
+void expandMatmul(Operation *op, sw::MatmulScheduleAttr schedule);
+
 /// Packs blocks of the rhs, or reads a packed one. Handles any size.
 void emitBlocked(const Matmul &matmul, const CpuInstruction &instruction, RegisterTile tile);
 

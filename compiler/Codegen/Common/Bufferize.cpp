@@ -39,6 +39,9 @@ namespace {
 struct BufferizeKernel : impl::BufferizeKernelPassBase<BufferizeKernel> {
   void runOnOperation() override {
     bufferizeBoundary(getOperation());
+    Attribute schedule = getOperation().getScheduleAttr();
+    if (schedule && !isa<sw::PlainScheduleAttr>(schedule))
+      return;
     bufferization::OneShotBufferizationOptions options;
     options.memCpyFn = [](OpBuilder &builder, Location location, Value from, Value to) {
       if (from != to)

@@ -1,8 +1,8 @@
 // Moves a constant's bytes into the layout of `#sw.packed`. Apart from MLIR so that it can be
 // optimised: weights run to gigabytes.
 
-#ifndef STEPWELL_COMPILER_TARGET_PACKBYTES_H
-#define STEPWELL_COMPILER_TARGET_PACKBYTES_H
+#ifndef STEPWELL_COMPILER_CONSTANTS_PACKBYTES_H
+#define STEPWELL_COMPILER_CONSTANTS_PACKBYTES_H
 
 #include <cstdint>
 #include <span>
@@ -26,4 +26,4 @@ void repeatBytes(std::span<const char> pattern, std::span<char> target);
 
 } // namespace stepwell
 
-#endif // STEPWELL_COMPILER_TARGET_PACKBYTES_H
+#endif // STEPWELL_COMPILER_CONSTANTS_PACKBYTES_H

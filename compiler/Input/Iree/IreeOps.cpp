@@ -1,4 +1,4 @@
-#include "compiler/Input/IreeOps.h"
+#include "compiler/Input/Iree/IreeOps.h"
 
 using namespace stepwell;
 using namespace stepwell::iree;
@@ -65,12 +65,12 @@ static void printTolerances(OpAsmPrinter &printer, Operation *, FloatAttr absolu
   }
 }
 
-#include "compiler/Input/check.cpp.inc"
-#include "compiler/Input/flow.cpp.inc"
-#include "compiler/Input/util.cpp.inc"
+#include "compiler/Input/Iree/check.cpp.inc"
+#include "compiler/Input/Iree/flow.cpp.inc"
+#include "compiler/Input/Iree/util.cpp.inc"
 
 #define GET_OP_CLASSES
-#include "compiler/Input/IreeOps.cpp.inc"
+#include "compiler/Input/Iree/IreeOps.cpp.inc"
 
 void CheckDialect::initialize() {
   addOperations<ExpectTrueOp, ExpectFalseOp, ExpectEqOp, ExpectEqConstOp, ExpectAlmostEqOp,

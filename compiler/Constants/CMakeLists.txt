@@ -1,6 +1,6 @@
-target_sources(stepwell_compiler PRIVATE
-  Builtins.cpp CpuInstructions.cpp CpuTarget.cpp Link.cpp MachineCode.cpp)
+stepwell_tablegen(Passes.td "Passes.h.inc:-gen-pass-decls -name=Constants")
 
+# What loops over users' data.
 add_library(stepwell_layout STATIC PackBytes.cpp)
 target_compile_options(stepwell_layout PRIVATE -O2)
 target_link_libraries(stepwell_compiler PRIVATE stepwell_layout)

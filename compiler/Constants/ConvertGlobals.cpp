@@ -3,10 +3,10 @@
 //   util.global mutable @count = 0 : i32     ->  sw.global @count = dense<0> : tensor<i32>
 // Weights usually come as globals, and must be constants to be packed at compile time.
 
+#include "compiler/Constants/Passes.h"
 #include "compiler/Dialect/ElementTypes.h"
 #include "compiler/Dialect/Index.h"
-#include "compiler/Input/IreeOps.h"
-#include "compiler/Input/Passes.h"
+#include "compiler/Input/Iree/IreeOps.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/MLProgram/IR/MLProgram.h"
@@ -14,7 +14,7 @@
 
 namespace stepwell {
 #define GEN_PASS_DEF_CONVERTGLOBALSPASS
-#include "compiler/Input/Passes.h.inc"
+#include "compiler/Constants/Passes.h.inc"
 
 namespace {
 struct Global {

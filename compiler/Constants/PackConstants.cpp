@@ -2,15 +2,15 @@
 //   sw.dispatch @k ins(%x, arith.constant : tensor<64x32xf32>)
 //   ->  sw.dispatch @k_packed ins(%x, sw.constant -> tensor<64x32xf32, #sw.packed<...>>)
 
+#include "compiler/Constants/Passes.h"
 #include "compiler/Dialect/Contraction.h"
-#include "compiler/Flow/Passes.h"
-#include "compiler/Schedule/Cpu.h"
+#include "compiler/Schedule/CpuMatmul.h"
 
 #include "mlir/IR/Matchers.h"
 
 namespace stepwell {
 #define GEN_PASS_DEF_PACKCONSTANTSPASS
-#include "compiler/Flow/Passes.h.inc"
+#include "compiler/Constants/Passes.h.inc"
 
 /// Replaces the constants that `kernel` would like packed. Returns whether there were any.
 static bool packInputs(sw::DispatchOp dispatch, sw::KernelOp kernel) {

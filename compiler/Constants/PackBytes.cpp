@@ -1,4 +1,4 @@
-#include "compiler/Target/PackBytes.h"
+#include "compiler/Constants/PackBytes.h"
 
 #include <algorithm>
 #include <cassert>

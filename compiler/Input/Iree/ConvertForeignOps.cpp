@@ -3,8 +3,8 @@
 //   check.expect_eq_const(%x, dense<2>)  ->  sw.expect %x, (arith.constant dense<2>)
 
 #include "compiler/Dialect/Index.h"
-#include "compiler/Input/IreeOps.h"
-#include "compiler/Input/Passes.h"
+#include "compiler/Input/Iree/IreeOps.h"
+#include "compiler/Input/Iree/Passes.h"
 
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
@@ -13,7 +13,7 @@
 
 namespace stepwell {
 #define GEN_PASS_DEF_CONVERTFOREIGNOPSPASS
-#include "compiler/Input/Passes.h.inc"
+#include "compiler/Input/Iree/Passes.h.inc"
 
 /// IREE's default for `check.expect_almost_eq`.
 constexpr double kDefaultTolerance = 1e-4;

@@ -1,0 +1,1 @@
+stepwell_tablegen(Passes.td "Passes.h.inc:-gen-pass-decls -name=Math")

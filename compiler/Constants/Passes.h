@@ -1,0 +1,25 @@
+// The passes on constants, weights and globals. Passes.td describes each.
+
+#ifndef STEPWELL_COMPILER_CONSTANTS_PASSES_H
+#define STEPWELL_COMPILER_CONSTANTS_PASSES_H
+
+#include "compiler/Dialect/Sw.h"
+
+#include "mlir/Pass/Pass.h"
+#include "mlir/Pass/PassManager.h"
+
+namespace stepwell {
+
+#define GEN_PASS_DECL
+#include "compiler/Constants/Passes.h.inc"
+
+#define GEN_PASS_REGISTRATION
+#include "compiler/Constants/Passes.h.inc"
+
+void addGlobalsConversion(OpPassManager &pm);
+void addConstantEvaluation(OpPassManager &pm);
+void addConstantPacking(OpPassManager &pm);
+
+} // namespace stepwell
+
+#endif // STEPWELL_COMPILER_CONSTANTS_PASSES_H

@@ -1,0 +1,17 @@
+#include "compiler/Dialect/ElementTypes.h"
+#include "compiler/Dialect/Sw.h"
+
+using namespace stepwell;
+using namespace stepwell::sw;
+
+LogicalResult ValueSignatureAttr::verify(function_ref<InFlightDiagnostic()> emitError,
+                                         StringRef name, Type type, ArrayRef<int64_t> symbols,
+                                         ArrayRef<int64_t> suggestions) {
+  auto tensor = dyn_cast<RankedTensorType>(type);
+  size_t dynamicSizes = tensor ? tensor.getNumDynamicDims() : 0;
+  if (symbols.size() != dynamicSizes || suggestions.size() != dynamicSizes)
+    return emitError() << "expected a symbol and a suggestion for each dynamic size of " << type;
+  if (!isSupportedElementType(tensor ? tensor.getElementType() : type))
+    return emitError() << "a caller cannot pass " << type;
+  return success();
+}

@@ -1,0 +1,25 @@
+// The passes that read IREE's dialects. Passes.td describes each.
+
+#ifndef STEPWELL_COMPILER_INPUT_IREE_PASSES_H
+#define STEPWELL_COMPILER_INPUT_IREE_PASSES_H
+
+#include "compiler/Dialect/Sw.h"
+
+#include "mlir/Pass/Pass.h"
+#include "mlir/Pass/PassManager.h"
+
+namespace stepwell {
+
+#define GEN_PASS_DECL
+#include "compiler/Input/Iree/Passes.h.inc"
+
+#define GEN_PASS_REGISTRATION
+#include "compiler/Input/Iree/Passes.h.inc"
+
+void registerIreeDialects(DialectRegistry &registry);
+void addIreeConversion(OpPassManager &pm);
+void addEncodingResolution(OpPassManager &pm);
+
+} // namespace stepwell
+
+#endif // STEPWELL_COMPILER_INPUT_IREE_PASSES_H

@@ -1,0 +1,7 @@
+#include "compiler/Input/Tosa/Passes.h"
+
+namespace stepwell {
+
+void addTosaConversion(OpPassManager &pm) {}
+
+} // namespace stepwell

@@ -1,1 +1,0 @@
-target_sources(stepwell_compiler PRIVATE Cpu.cpp)
