@@ -56,11 +56,23 @@ static bool isScalarOp(Operation *op) {
               linalg::YieldOp, ub::PoisonOp, sw::AssertOp>(op));
 }
 
+/// Whether `op` may stand in a function, at any depth of its control flow.
 static bool isFunctionLevelOp(Operation *op) {
   return isa<linalg::GenericOp, linalg::FillOp, tensor::InsertSliceOp, tensor::InsertOp,
-             tensor::EmptyOp, tensor::CastOp, tensor::CollapseShapeOp, tensor::ExpandShapeOp,
-             arith::ConstantOp, func::ReturnOp, sw::BarrierOp, sw::GlobalLoadOp, sw::GlobalStoreOp,
-             sw::ExpectOp, sw::ExpectTrueOp>(op);
+             tensor::ExtractSliceOp, tensor::PadOp, tensor::EmptyOp, tensor::CastOp,
+             tensor::CollapseShapeOp, tensor::ExpandShapeOp, arith::ConstantOp, scf::IfOp,
+             scf::ForOp, scf::WhileOp, scf::ConditionOp, scf::YieldOp, func::ReturnOp,
+             sw::BarrierOp, sw::GlobalLoadOp, sw::GlobalStoreOp, sw::ExpectOp, sw::ExpectTrueOp>(
+             op) ||
+         llvm::is_contained({"sw.attention", "sw.bitcast"}, op->getName().getStringRef());
+}
+
+/// Whether `op` is in the body of an op that computes one element at a time.
+static bool isInBody(Operation *op) {
+  do
+    op = op->getParentOp();
+  while (isa<scf::IfOp, scf::ForOp, scf::WhileOp>(op));
+  return !isa<func::FuncOp>(op);
 }
 
 static LogicalResult verifyOp(Operation *op) {
@@ -81,11 +93,13 @@ static LogicalResult verifyOp(Operation *op) {
 
   if (!op->getParentOfType<func::FuncOp>())
     return op->emitError() << "'" << op->getName() << "' must be inside a `func.func`";
-  bool isAtTop = isa<func::FuncOp>(op->getParentOp());
-  if (isScalarOp(op) || (isAtTop && isFunctionLevelOp(op)))
+  // A terminator is as acceptable as the op that holds it, which has been seen.
+  if (isScalarOp(op) || op->hasTrait<OpTrait::IsTerminator>() ||
+      (isFunctionLevelOp(op) && !isInBody(op)))
     return success();
-  if (isFunctionLevelOp(op) || isa<scf::SCFDialect>(op->getDialect()))
-    return op->emitError("making tensors, or using globals, under control flow is not supported");
+  if (isFunctionLevelOp(op))
+    return op->emitError("the body of an op that computes elements cannot make tensors, use "
+                         "globals or run a test's checks");
   if (isa<linalg::PackOp, linalg::UnPackOp>(op))
     return op->emitError() << "'" << op->getName() << "' is supported only with static tiles";
   if (isa<linalg::LinalgDialect, tensor::TensorDialect>(op->getDialect()))

@@ -86,11 +86,23 @@ func.func @several_blocks() {
 
 // -----
 
-func.func @tensor_under_a_branch(%taken: i1) {
+func.func @tensor_under_a_branch_is_accepted(%taken: i1) {
   scf.if %taken {
-    // expected-error @+1 {{under control flow}}
     %r = tensor.empty() : tensor<4xf32>
   }
+  return
+}
+
+// -----
+
+func.func @tensor_in_a_body(%t: tensor<f32>) {
+  %r = linalg.generic {indexing_maps = [affine_map<() -> ()>], iterator_types = []}
+      outs(%t : tensor<f32>) {
+  ^bb0(%out: f32):
+    // expected-error @+1 {{the body of an op that computes elements cannot make tensors}}
+    %inner = tensor.empty() : tensor<4xf32>
+    linalg.yield %out : f32
+  } -> tensor<f32>
   return
 }
 
