@@ -91,6 +91,28 @@ typedef enum sw_element_type {
   SW_TYPE_BF16 = 16,
   SW_TYPE_F32 = 17,
   SW_TYPE_F64 = 18,
+  SW_TYPE_F8E3M4 = 19,
+  SW_TYPE_F8E4M3 = 20,
+  SW_TYPE_F8E4M3FN = 21,
+  SW_TYPE_F8E4M3FNUZ = 22,
+  SW_TYPE_F8E4M3B11FNUZ = 23,
+  SW_TYPE_F8E5M2 = 24,
+  SW_TYPE_F8E5M2FNUZ = 25,
+  SW_TYPE_F8E8M0FNU = 26,
+  /// These two take the low bits of a byte each.
+  SW_TYPE_F6E2M3FN = 27,
+  SW_TYPE_F6E3M2FN = 28,
+  /// Packed, as i4 is.
+  SW_TYPE_F4E2M1FN = 29,
+  /// The real part, then the imaginary part.
+  SW_TYPE_COMPLEX_F32 = 30,
+  SW_TYPE_COMPLEX_F64 = 31,
+  /// For an integer that has no name above, add its width, below 64: ui4 is `SW_TYPE_UIN + 4`.
+  /// Widths 1, 2 and 4 are packed: they fill each byte from its low bits up, with no gap between
+  /// rows. Any other takes the low bits of 1, 2, 4 or 8 bytes, and the bits above it mean nothing.
+  SW_TYPE_IN = 0x100,
+  SW_TYPE_SIN = 0x200,
+  SW_TYPE_UIN = 0x300,
   /// Not a type: it lets the enum hold the numbers that later releases add.
   SW_TYPE_MAX_ENUM = 0x7fffffff,
 } sw_element_type;
