@@ -34,7 +34,8 @@ public:
   // These need a device.
   abi::Function function(size_t index) const { return functions[index]; }
   const Executable &executable() const { return *kernels; }
-  const DeviceBuffer &constants() const { return constantsBuffer; }
+  size_t constantCount() const { return 1; }
+  const DeviceBuffer &constants(size_t segment = 0) const { return constantsBuffer; }
   std::string_view initialGlobals() const { return globals; }
 
 private:

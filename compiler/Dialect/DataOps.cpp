@@ -7,7 +7,7 @@ LogicalResult ConstantOp::verify() {
   auto type = cast<ShapedType>(getType());
   ShapedType valueType = getValue().getShapedType();
   PackedAttr packing = getPacking(type);
-  if (type.getShape() != valueType.getShape() ||
+  if (!type.hasStaticShape() || type.getNumElements() != valueType.getNumElements() ||
       type.getElementType() != valueType.getElementType() ||
       (packing && packing.getShape() != type.getShape()))
     return emitOpError() << "cannot hold " << valueType << " as " << type;

@@ -1,10 +1,11 @@
 // Constants and globals.
 
 def Sw_ConstantOp : Sw_Op<"constant", [Pure]> {
-  let summary = "Constant data in the module, as a tensor or a read-only buffer";
+  let summary = "Data that no call changes, as a tensor or a read-only buffer";
   let description = [{
-    `value` is in row-major order even if the result is packed: bytes are moved only when the
-    module is written.
+    `value` is a literal, a resource, a parameter or a result of the initializer. It is in row-major
+    order, even if the result has another shape or is packed: bytes are moved only when the module
+    is written or loaded.
   }];
   let arguments = (ins ElementsAttr:$value);
   let results = (outs Sw_Array:$result);
@@ -42,17 +43,23 @@ def Sw_GlobalBufferOp : Sw_GlobalAccessOp<"global_buffer", [Pure]> {
 }
 
 def Sw_DataOp : Sw_Op<"data"> {
-  let summary = "Places `value` in the module's constants, or in the first state of its globals";
+  let summary = "Places `value` in a segment of constants, or in the first state of the globals";
+  let description = [{
+    Segment 0 is stored in the module. Each other holds one value that is known only at load, and
+    one that is `transient` is dropped once the initializer has run.
+  }];
   let arguments = (ins UnitAttr:$global, I64Attr:$offset, ElementsAttr:$value,
-                       OptionalAttr<Sw_PackedAttr>:$layout);
+                       OptionalAttr<Sw_PackedAttr>:$layout,
+                       DefaultValuedAttr<I64Attr, "0">:$segment, UnitAttr:$transient);
   let assemblyFormat = [{
-    (`global` $global^)? `at` $offset `=` $value (`layout` qualified($layout)^)? attr-dict
+    (`global` $global^)? (`transient` $transient^)? (`in` $segment^)? `at` $offset `=` $value
+    (`layout` qualified($layout)^)? attr-dict
   }];
 }
 
 def Sw_SegmentOp : Sw_Op<"segment", [Pure]> {
-  let summary = "The module's constants, or the context's globals, as `sw.data` laid them out";
-  let arguments = (ins UnitAttr:$global);
+  let summary = "A segment of constants, or the context's globals, as `sw.data` laid them out";
+  let arguments = (ins UnitAttr:$global, DefaultValuedAttr<I64Attr, "0">:$index);
   let results = (outs StaticShapeMemRefOf<[I8]>:$result);
-  let assemblyFormat = "(`global` $global^)? attr-dict `:` type($result)";
+  let assemblyFormat = "(`global` $global^)? (`number` $index^)? attr-dict `:` type($result)";
 }

@@ -34,7 +34,7 @@ public:
         return use->emitError() << "this needs " << bytes << " bytes, and a module holds at most "
                                 << kLargestSegment << " of constants and as many of globals";
       Emitter b = Emitter::atBlockEnd(use->getLoc(), variant.getBody());
-      sw::DataOp::create(b, isGlobal, size, value, getPacking(type));
+      sw::DataOp::create(b, isGlobal, size, value, getPacking(type), 0, false);
       size += llvm::alignTo(bytes, kAlignment);
     }
     uses.emplace_back(use, entry->second);
