@@ -34,3 +34,15 @@ static LogicalResult verifyDynamicSizes(Op op) {
 
 LogicalResult ViewOp::verify() { return verifyDynamicSizes(*this); }
 LogicalResult ResultOp::verify() { return verifyDynamicSizes(*this); }
+
+LogicalResult ArenaOp::verify() {
+  size_t dynamicSizes = 0;
+  for (Type type : getBuffers().getTypes())
+    dynamicSizes += cast<MemRefType>(type).getNumDynamicDims();
+  if (getSizes().size() != dynamicSizes)
+    return emitOpError("needs an operand for each dynamic size");
+  if (!std::ranges::equal(getBirths(), getDeaths(), std::less<>()) ||
+      getBirths().size() != getBuffers().size())
+    return emitOpError("needs a birth and a later death for each buffer");
+  return success();
+}
