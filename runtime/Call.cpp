@@ -204,7 +204,7 @@ Status Call::expect(const abi::Expectation &expectation, const abi::TensorRef &a
                        ", but expected " + spellTensor(type->type, expectedShape));
 
   size_t bytes = 0;
-  STEPWELL_TRY(tensorBytes(type->bytes, shape, bytes));
+  STEPWELL_TRY(tensorBytes(*type, shape, bytes));
   Memory found;
   Memory wanted;
   STEPWELL_TRY(device.hostAllocator().allocate(bytes, found));

@@ -7,13 +7,13 @@
 #include "runtime/Text.h"
 
 #include <algorithm>
-#include <cstring>
+#include <numeric>
 
 namespace stepwell {
 namespace {
 
-size_t elementBytes(const sw_value_info &value) {
-  return findElementType(value.element_type)->bytes;
+const ElementTypeInfo &typeOf(const sw_value_info &value) {
+  return *findElementType(value.element_type);
 }
 
 } // namespace
@@ -61,14 +61,13 @@ Status CallFrame::passArgument(size_t index) {
   const sw_value_info &parameter = *signature->info().arguments[index];
   Range range = inputRanges[index];
   if (parameter.is_scalar) {
-    uint64_t bits = 0;
-    std::memcpy(&bits, range.start, range.bytes);
+    uint64_t bits = typeOf(parameter).load(range.start, 0);
     words.push_back(parameter.element_type == SW_TYPE_I1 ? bits != 0 : bits);
     return {};
   }
   abi::Buffer *buffer = nullptr;
   if (std::optional<DeviceBuffer> inPlace = device.borrow(range.start, range.bytes);
-      inPlace && range.isAligned(elementBytes(parameter))) {
+      inPlace && range.isAligned(typeOf(parameter).part().bytes)) {
     buffer = stream.view(*inPlace);
   } else {
     STEPWELL_TRY(stream.allocate(range.bytes, buffer));
@@ -88,9 +87,11 @@ Status CallFrame::place(size_t index, std::span<const int64_t> shape) {
   Result &result = results[index];
   sw_output &output = *result.output;
   size_t bytes = 0;
-  if (Status status = tensorBytes(elementBytes(info), shape, bytes); status.failed())
+  if (Status status = tensorBytes(typeOf(info), shape, bytes); status.failed())
     return status.about(signature->nameResult(index));
   output.size = bytes;
+  result.elementCount =
+      std::reduce(shape.begin(), shape.end(), size_t{1}, std::multiplies<size_t>());
   if (output.shape)
     std::ranges::copy(shape, output.shape);
   auto subject = [&] {
@@ -125,7 +126,7 @@ Status CallFrame::tensorResult(size_t index, const int64_t *shape, abi::Buffer *
     STEPWELL_TRY(place(index, {shape, info.rank}));
   Range range = result.range;
   if (std::optional<DeviceBuffer> inPlace = device.borrow(range.start, range.bytes);
-      inPlace && range.isAligned(elementBytes(info)) &&
+      inPlace && range.isAligned(typeOf(info).part().bytes) &&
       std::ranges::none_of(inputRanges, [&](Range input) { return range.overlaps(input); })) {
     buffer = stream.view(*inPlace);
     return {};
@@ -147,10 +148,9 @@ Status CallFrame::deliver() {
   for (size_t index = 0; index < results.size(); ++index) {
     const sw_value_info &info = *signature->info().results[index];
     Result &result = results[index];
-    if (info.is_scalar) {
-      uint64_t bits = info.element_type == SW_TYPE_I1 ? result.bits & 1 : result.bits;
-      std::memcpy(target(result), &bits, result.range.bytes);
-    }
+    if (info.is_scalar)
+      typeOf(info).store(target(result), 0, result.bits);
+    typeOf(info).clearPadding(target(result), result.elementCount);
     result.output->buffer = reinterpret_cast<sw_buffer *>(result.memory.release());
   }
   return {};

@@ -41,6 +41,7 @@ private:
     sw_output *output;
     /// Where the caller will find it, once `isPlaced`.
     Range range;
+    size_t elementCount = 0;
     bool isPlaced = false;
     /// Holds `range`, if the runtime allocated that.
     Memory memory;

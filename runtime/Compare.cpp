@@ -5,49 +5,26 @@
 #include "runtime/ElementType.h"
 #include "runtime/Text.h"
 
-#include <bit>
 #include <charconv>
 #include <cmath>
-#include <cstring>
+#include <numeric>
 
 namespace stepwell {
 namespace {
 
-float decodeHalf(uint64_t bits) {
-  int exponent = static_cast<int>(bits >> 10 & 0x1f);
-  auto fraction = static_cast<float>(bits & 0x3ff);
-  float magnitude = std::ldexp(fraction + 1024, exponent - 25);
-  if (exponent == 0)
-    magnitude = std::ldexp(fraction, -24);
-  else if (exponent == 0x1f)
-    magnitude = fraction == 0 ? INFINITY : NAN;
-  return bits & 0x8000 ? -magnitude : magnitude;
-}
-
+/// A real number: an element, or one part of a complex one.
 class Element {
 public:
   Element(const ElementTypeInfo &type, std::span<const std::byte> tensor, size_t index)
-      : type(type) {
-    std::memcpy(&bits, &tensor[index * type.bytes], type.bytes);
-  }
+      : type(type), bits(type.load(tensor.data(), index)) {}
 
   /// On both architectures, a long double holds every 64-bit integer and every double exactly.
   long double value() const {
-    switch (type.type) {
-    case SW_TYPE_F16:
-      return decodeHalf(bits);
-    case SW_TYPE_BF16:
-      return std::bit_cast<float>(static_cast<uint32_t>(bits << 16));
-    case SW_TYPE_F32:
-      return std::bit_cast<float>(static_cast<uint32_t>(bits));
-    case SW_TYPE_F64:
-      return std::bit_cast<double>(bits);
-    default:
-      if (type.kind == NumberKind::Unsigned)
-        return bits;
-      size_t unused = 64 - 8 * type.bytes;
-      return static_cast<int64_t>(bits << unused) >> unused;
-    }
+    if (type.kind == NumberKind::Float)
+      return type.decodeFloat(bits);
+    if (type.kind == NumberKind::Unsigned || type.kind == NumberKind::Boolean)
+      return bits;
+    return type.signExtend(bits);
   }
 
   /// The fewest digits that tell it from its neighbours.
@@ -78,7 +55,7 @@ public:
 
 private:
   const ElementTypeInfo &type;
-  uint64_t bits = 0;
+  uint64_t bits;
 };
 
 std::string spellPosition(size_t index, std::span<const int64_t> shape) {
@@ -94,24 +71,30 @@ std::string describeDifference(const abi::Expectation &expectation, std::span<co
                                std::span<const std::byte> actual,
                                std::span<const std::byte> expected) {
   const ElementTypeInfo &type = *findElementType(expectation.elementType);
-  size_t count = actual.size() / type.bytes;
+  size_t count = std::reduce(shape.begin(), shape.end(), size_t{1}, std::multiplies<size_t>());
+  size_t parts = type.partCount();
   size_t first = 0;
   size_t differing = 0;
-  for (size_t index = 0; index < count; ++index)
-    if (!Element(type, actual, index).matches(Element(type, expected, index), expectation) &&
-        differing++ == 0)
-      first = index;
+  for (size_t index = 0; index < count * parts; ++index) {
+    if (Element(type.part(), actual, index)
+            .matches(Element(type.part(), expected, index), expectation))
+      continue;
+    first = differing++ == 0 ? index : first;
+    // An element counts once.
+    index |= parts - 1;
+  }
   if (differing == 0)
     return "";
 
-  Element found(type, actual, first);
-  Element wanted(type, expected, first);
+  Element found(type.part(), actual, first);
+  Element wanted(type.part(), expected, first);
+  const char *part = parts == 1 ? "" : first % 2 ? "the imaginary part of " : "the real part of ";
   // Two NaNs can differ in their bits alone.
   bool lookAlike = found.spell() == wanted.spell();
-  return spellPosition(first, shape) + " of " + spellTensor(type.type, shape) + " is " +
-         found.spell() + (lookAlike ? found.spellBits() : "") + ", but expected " + wanted.spell() +
-         (lookAlike ? wanted.spellBits() : "") + " (" + std::to_string(differing) + " of " +
-         counted(count, "element") + (differing == 1 ? " differs)" : " differ)");
+  return part + spellPosition(first / parts, shape) + " of " + spellTensor(type.type, shape) +
+         " is " + found.spell() + (lookAlike ? found.spellBits() : "") + ", but expected " +
+         wanted.spell() + (lookAlike ? wanted.spellBits() : "") + " (" + std::to_string(differing) +
+         " of " + counted(count, "element") + (differing == 1 ? " differs)" : " differ)");
 }
 
 } // namespace stepwell

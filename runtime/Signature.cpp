@@ -12,15 +12,8 @@ namespace stepwell {
 namespace {
 
 bool accepts(sw_element_type parameter, sw_element_type argument) {
-  if (parameter == argument)
-    return true;
-  const ElementTypeInfo *wanted = findElementType(parameter);
   const ElementTypeInfo *given = findElementType(argument);
-  auto isInteger = [](const ElementTypeInfo *type) {
-    return type->kind != NumberKind::Float && type->kind != NumberKind::Boolean;
-  };
-  return given && isInteger(wanted) && isInteger(given) && wanted->bytes == given->bytes &&
-         (wanted->kind == NumberKind::Signless || given->kind == NumberKind::Signless);
+  return given && given->isCompatibleWith(*findElementType(parameter));
 }
 
 std::string spellInput(const sw_input &input, bool asScalar = false) {
@@ -60,6 +53,13 @@ Status tensorBytes(size_t elementBytes, std::span<const int64_t> shape, size_t &
     return {SW_OUT_OF_MEMORY, "the size of " + spellShape(shape) + " elements of " +
                                   counted(elementBytes, "byte") + " overflows 64 bits"};
   bytes = product;
+  return {};
+}
+
+Status tensorBytes(const ElementTypeInfo &type, std::span<const int64_t> shape, size_t &bytes) {
+  STEPWELL_TRY(tensorBytes(type.bytes, shape, bytes));
+  if (type.isPacked())
+    bytes = type.bytesFor(bytes);
   return {};
 }
 
@@ -141,7 +141,7 @@ Status Signature::checkArgument(size_t index, const sw_input &input, size_t &byt
       !std::ranges::equal(shapeOf(parameter), shape, fits))
     return refuse(std::string(" must be ") + parameter.type + ", but was given " +
                   spellInput(input, parameter.is_scalar));
-  if (Status status = tensorBytes(findElementType(input.element_type)->bytes, shape, bytes);
+  if (Status status = tensorBytes(*findElementType(input.element_type), shape, bytes);
       status.failed())
     return status.about(nameArgument(index));
   if (size_t given = input.data ? input.size : 0; given < bytes)

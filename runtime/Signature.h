@@ -3,6 +3,7 @@
 #ifndef STEPWELL_RUNTIME_SIGNATURE_H
 #define STEPWELL_RUNTIME_SIGNATURE_H
 
+#include "runtime/ElementType.h"
 #include "runtime/ModuleFile.h"
 #include "runtime/Status.h"
 
@@ -14,6 +15,7 @@ namespace stepwell {
 
 /// The bytes in a dense tensor. Fails on a negative size and on overflow.
 Status tensorBytes(size_t elementBytes, std::span<const int64_t> shape, size_t &bytes);
+Status tensorBytes(const ElementTypeInfo &type, std::span<const int64_t> shape, size_t &bytes);
 
 inline std::span<const int64_t> shapeOf(const sw_value_info &value) {
   return {value.shape, value.rank};
