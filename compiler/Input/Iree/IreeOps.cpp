@@ -1,7 +1,25 @@
+// The generated code of IREE's ops, and the syntax that only one or two of them have.
+
 #include "compiler/Input/Iree/IreeOps.h"
+
+#include "compiler/Dialect/Index.h"
+#include "compiler/Input/Iree/Syntax.h"
+
+#include "mlir/Interfaces/ViewLikeInterface.h"
 
 using namespace stepwell;
 using namespace stepwell::iree;
+
+using Delimiter = AsmParser::Delimiter;
+
+StringRef iree::getOpaqueText(Attribute attribute, StringRef name) {
+  auto opaque = dyn_cast_if_present<OpaqueAttr>(attribute);
+  auto [dialect, mnemonic] = name.split('.');
+  if (!opaque || opaque.getDialectNamespace() != dialect ||
+      !opaque.getAttrData().starts_with(mnemonic))
+    return "";
+  return opaque.getAttrData();
+}
 
 static ParseResult parseSameTypes(OpAsmParser &, ArrayRef<Type> operands,
                                   SmallVectorImpl<Type> &results) {
@@ -34,6 +52,8 @@ static ParseResult parseTypeOrValue(OpAsmParser &parser, TypeAttr &typeAttr, Att
   if (!type)
     return parser.emitError(parser.getCurrentLocation(), "expected a type or a typed value");
   typeAttr = TypeAttr::get(type);
+  if (!getOpaqueText(value, "util.uninitialized").empty())
+    value = nullptr;
   return success();
 }
 
@@ -65,21 +85,185 @@ static void printTolerances(OpAsmPrinter &printer, Operation *, FloatAttr absolu
   }
 }
 
-#include "compiler/Input/Iree/check.cpp.inc"
-#include "compiler/Input/Iree/flow.cpp.inc"
-#include "compiler/Input/Iree/util.cpp.inc"
+/// `%a<umax = 7>, %b[<udiv = 2>, <udiv = 4>]`. Nothing relies on the promises.
+static ParseResult parseAssumed(OpAsmParser &parser, Operands &values) {
+  return parser.parseCommaSeparatedList([&] {
+    return failure(parser.parseOperand(values.emplace_back()) || failed(skipValue(parser)));
+  });
+}
+
+static void printAssumed(OpAsmPrinter &printer, Operation *, ValueRange values) {
+  llvm::interleaveComma(values, printer, [&](Value value) { printer << value << "<>"; });
+}
+
+/// `layout(L)`, if it is there. Only its number of push constants matters.
+static ParseResult parseLayout(OpAsmParser &parser, IntegerAttr &constants) {
+  if (failed(parser.parseOptionalKeyword("layout")))
+    return success();
+  if (parser.parseLParen())
+    return failure();
+  Attribute whole;
+  FailureOr<StringRef> text;
+  if (isAt(parser, "<"))
+    text = skipValue(parser);
+  else if (succeeded(parser.parseAttribute(whole)))
+    text = getOpaqueText(whole, "hal.pipeline.layout");
+  if (failed(text))
+    return failure();
+  uint32_t count = 0;
+  StringRef rest = text->split("constants").second.ltrim("= \t\r\n");
+  if (!rest.empty() && rest.consumeInteger(10, count))
+    return parser.emitError(parser.getNameLoc(), "has a layout with no number after `constants`");
+  constants = parser.getBuilder().getI64IntegerAttr(count);
+  return parser.parseRParen();
+}
+
+static void printLayout(OpAsmPrinter &printer, Operation *, IntegerAttr constants) {
+  if (constants)
+    printer << "layout(<constants = " << constants.getInt() << ">)";
+}
+
+/// Unlike an attribute, it leaves a `: index` after it alone.
+static ParseResult parseInteger(OpAsmParser &parser, IntegerAttr &attribute) {
+  uint32_t value = 0;
+  ParseResult result = parser.parseInteger(value);
+  attribute = parser.getBuilder().getI64IntegerAttr(value);
+  return result;
+}
+
+static void printInteger(OpAsmPrinter &printer, Operation *, IntegerAttr attribute) {
+  printer << attribute.getInt();
+}
+
+/// `ordinal(N)`, or the older `[N]`.
+static ParseResult parseOrdinal(OpAsmParser &parser, IntegerAttr &ordinal) {
+  if (succeeded(parser.parseOptionalLSquare()))
+    return failure(parseInteger(parser, ordinal) || parser.parseRSquare());
+  return failure(parser.parseKeyword("ordinal") || parser.parseLParen() ||
+                 parseInteger(parser, ordinal) || parser.parseRParen());
+}
+
+static void printOrdinal(OpAsmPrinter &printer, Operation *, IntegerAttr ordinal) {
+  printer << "ordinal(" << ordinal.getInt() << ')';
+}
+
+/// `(%argument: TYPE, ...) [-> TYPES] { ... }`.
+static ParseResult parseBody(OpAsmParser &parser, Region &body) {
+  SmallVector<OpAsmParser::Argument> arguments;
+  SmallVector<Type> results;
+  return failure(parser.parseArgumentList(arguments, Delimiter::Paren, /*allowType=*/true) ||
+                 parser.parseOptionalArrowTypeList(results) || parser.parseRegion(body, arguments));
+}
+
+static void printBody(OpAsmPrinter &printer, Operation *, Region &body) {
+  printer << '(';
+  llvm::interleaveComma(body.getArguments(), printer,
+                        [&](BlockArgument argument) { printer.printRegionArgument(argument); });
+  printer << ") ";
+  printer.printRegion(body, /*printEntryBlockArgs=*/false);
+}
+
+static ParseResult parseCountAfterBody(OpAsmParser &parser, Region &count) {
+  StringRef keyword;
+  return failure(succeeded(parser.parseOptionalKeyword(&keyword, {"count", "workgroups"})) &&
+                 parseBody(parser, count));
+}
+
+static void printCountAfterBody(OpAsmPrinter &printer, Operation *op, Region &count) {
+  if (count.empty())
+    return;
+  printer << "count";
+  printBody(printer, op, count);
+}
+
+/// `count(...) -> (...) { ... } attributes {...}`, or the older `attributes {...} { ... }`.
+static ParseResult parseCount(OpAsmParser &parser, Region &count, NamedAttrList &attributes) {
+  if (parseCountAfterBody(parser, count) || parser.parseOptionalAttrDictWithKeyword(attributes))
+    return failure();
+  return failure(count.empty() && isAt(parser, "{") && parser.parseRegion(count));
+}
+
+static void printCount(OpAsmPrinter &printer, Operation *op, Region &count, DictionaryAttr) {
+  printCountAfterBody(printer, op, count);
+  printer.printOptionalAttrDictWithKeyword(op->getDiscardableAttrDictionary().getValue());
+}
+
+/// `(%a, %b)`, or the older `%a, %b`.
+static ParseResult parseWorkload(OpAsmParser &parser, NamedAttrList &attributes) {
+  SmallVector<OpAsmParser::UnresolvedOperand> dropped;
+  // With no operands and no brackets, a name on the next line is the result of another op.
+  StringRef line =
+      StringRef(parser.getNameLoc().getPointer(),
+                parser.getCurrentLocation().getPointer() - parser.getNameLoc().getPointer());
+  if (line.contains('\n'))
+    return success();
+  return failure(parser.parseOperandList(dropped, Delimiter::OptionalParen) ||
+                 (dropped.empty() && parser.parseOperandList(dropped)) ||
+                 parser.parseOptionalAttrDict(attributes));
+}
+
+static void printWorkload(OpAsmPrinter &, Operation *, DictionaryAttr) {}
+
+/// `-> (TYPE{%size}, ...)`, if it is there.
+static ParseResult parseRegionTypes(OpAsmParser &parser, SmallVectorImpl<Type> &types) {
+  if (failed(parser.parseOptionalArrow()))
+    return success();
+  return parser.parseCommaSeparatedList(Delimiter::Paren,
+                                        [&] { return parseShaped(parser, types.emplace_back()); });
+}
+
+static void printRegionTypes(OpAsmPrinter &printer, Operation *, TypeRange types) {
+  printer << "-> (" << types << ')';
+}
+
+static bool hasSizesFor(Type type, ValueRange sizes) {
+  auto bound = dyn_cast<BoundTensorType>(type);
+  auto shaped = dyn_cast<ShapedType>(bound ? bound.getTensor() : type);
+  return shaped && shaped.hasRank() && shaped.getNumDynamicDims() == sizes.size();
+}
 
 #define GET_OP_CLASSES
 #include "compiler/Input/Iree/IreeOps.cpp.inc"
 
-void CheckDialect::initialize() {
-  addOperations<ExpectTrueOp, ExpectFalseOp, ExpectEqOp, ExpectEqConstOp, ExpectAlmostEqOp,
-                ExpectAlmostEqConstOp>();
+LogicalResult ReshapeOp::verify() {
+  RankedTensorType source = getSource().getType();
+  auto count = [](ShapedType type) { return product(SmallVector<Index>(type.getShape())).known(); };
+  if (source.hasStaticShape() && getType().hasStaticShape() && count(source) != count(getType()))
+    return emitError() << source << " and " << getType() << " have different numbers of elements";
+  return success();
 }
 
-void FlowDialect::initialize() { addOperations<DynamicConstantOp, TieShapeOp>(); }
+template <typename Op>
+static LogicalResult verifyAccess(Op op) {
+  unsigned rank = op.getView().getType().getTensor().getRank();
+  return success(succeeded(verifyListOfOperandsOrIntegers(op, "offset", rank, op.getStaticOffsets(),
+                                                          op.getOffsets())) &&
+                 succeeded(verifyListOfOperandsOrIntegers(op, "size", rank, op.getStaticSizes(),
+                                                          op.getSizes())) &&
+                 succeeded(verifyListOfOperandsOrIntegers(op, "stride", rank, op.getStaticStrides(),
+                                                          op.getStrides())));
+}
 
-void UtilDialect::initialize() {
-  addOperations<UnfoldableConstantOp, OptimizationBarrierOp, GlobalOp, GlobalLoadOp,
-                GlobalStoreOp>();
+LogicalResult LoadOp::verify() { return verifyAccess(*this); }
+
+LogicalResult StoreOp::verify() {
+  if (!getView().getType().getIsWritable())
+    return emitError("this stores to a binding that is readonly");
+  return verifyAccess(*this);
+}
+
+template <typename... Ops>
+static void addOwnOps(Dialect &dialect) {
+  auto add = [&]<typename Op>() {
+    if (Op::getOperationName().split('.').first == dialect.getNamespace())
+      RegisteredOperationName::insert<Op>(dialect);
+  };
+  (add.template operator()<Ops>(), ...);
+}
+
+void iree::addOps(Dialect &dialect) {
+  addOwnOps<
+#define GET_OP_LIST
+#include "compiler/Input/Iree/IreeOps.cpp.inc"
+      >(dialect);
 }

@@ -1,86 +1,58 @@
 // The ops of IREE's dialects that programs use. They exist only to be parsed: none outlives input.
+// Clauses that change no result, such as placement and promised sizes, are read and dropped.
 
+include "mlir/IR/AttrTypeBase.td"
 include "mlir/IR/BuiltinAttributeInterfaces.td"
 include "mlir/IR/OpBase.td"
 include "mlir/IR/SymbolInterfaces.td"
 
+// These only lend their names to ops. Dialects.cpp has the one class that serves them all.
 class Iree_Dialect<string dialectName> : Dialect {
   let name = dialectName;
   let cppNamespace = "::stepwell::iree";
 }
 
 def Check_Dialect : Iree_Dialect<"check">;
+def Encoding_Dialect : Iree_Dialect<"iree_encoding">;
 def Flow_Dialect : Iree_Dialect<"flow">;
+def Gpu_Dialect : Iree_Dialect<"iree_gpu">;
+def Hal_Dialect : Iree_Dialect<"hal">;
+def Stream_Dialect : Iree_Dialect<"stream">;
 def Util_Dialect : Iree_Dialect<"util">;
+def VectorExt_Dialect : Iree_Dialect<"iree_vector_ext">;
 
-def Util_UnfoldableConstantOp
-    : Op<Util_Dialect, "unfoldable_constant", [AllTypesMatch<["value", "result"]>]> {
-  let arguments = (ins TypedAttrInterface:$value);
-  let results = (outs AnyType:$result);
-  let assemblyFormat = "attr-dict $value";
-}
-
-def Util_OptimizationBarrierOp : Op<Util_Dialect, "optimization_barrier"> {
+// Returns its operands.
+class Iree_IdentitiesOp<Dialect dialect, string mnemonic, string operandsFormat = "$values">
+    : Op<dialect, mnemonic, [PredOpTrait<"returns its operands' types", CPred<
+          "::llvm::equal($_op.getOperandTypes(), $_op.getResultTypes())">>]> {
   let arguments = (ins Variadic<AnyType>:$values);
   let results = (outs Variadic<AnyType>:$results);
-  let assemblyFormat = [{
-    attr-dict $values `:` type($values) custom<SameTypes>(ref(type($values)), type($results))
+  let assemblyFormat = "attr-dict " # operandsFormat # [{
+    `:` type($values) custom<SameTypes>(ref(type($values)), type($results))
   }];
 }
 
-def Util_GlobalOp : Op<Util_Dialect, "global", [Symbol]> {
-  let arguments = (ins OptionalAttr<StrAttr>:$sym_visibility, SymbolNameAttr:$sym_name,
-                       UnitAttr:$is_mutable, TypeAttr:$type,
-                       OptionalAttr<AnyAttr>:$initial_value);
-  let assemblyFormat = [{
-    custom<Visibility>($sym_visibility) (`mutable` $is_mutable^)? $sym_name attr-dict
-    custom<TypeOrValue>($type, $initial_value)
-  }];
+def Iree_HasResultSizes : PredOpTrait<"has a value for each dynamic size of its result", CPred<
+    "hasSizesFor($result.getType(), $sizes)">>;
+
+def Encoding_EncodingAttr : AttrDef<Encoding_Dialect, "Encoding"> {
+  let summary = "An operand of a contraction, in a layout that the target chooses";
+  let attrName = "iree_encoding.encoding";
+  let parameters = (ins ArrayRefParameter<"::mlir::NamedAttribute">:$fields);
 }
 
-def Util_GlobalLoadOp : Op<Util_Dialect, "global.load"> {
-  let arguments = (ins FlatSymbolRefAttr:$global, UnitAttr:$is_immutable);
-  let results = (outs AnyType:$result);
-  let assemblyFormat = "(`immutable` $is_immutable^)? $global attr-dict `:` type($result)";
+def Encoding_PackedStorageAttr : AttrDef<Encoding_Dialect, "PackedStorage"> {
+  let summary = "Elements of `i1` take one bit each";
+  let attrName = "iree_encoding.packed_storage";
 }
 
-def Util_GlobalStoreOp : Op<Util_Dialect, "global.store"> {
-  let arguments = (ins AnyType:$value, FlatSymbolRefAttr:$global);
-  let assemblyFormat = "$value `,` $global attr-dict `:` type($value)";
+def Flow_BoundTensorType : TypeDef<Flow_Dialect, "BoundTensor"> {
+  let summary = "a tensor in a dispatch's binding";
+  let typeName = "flow.dispatch.tensor";
+  let parameters = (ins "bool":$isReadable, "bool":$isWritable, "::mlir::RankedTensorType":$tensor);
 }
 
-def Flow_DynamicConstantOp : Op<Flow_Dialect, "tensor.dynamic_constant"> {
-  let arguments = (ins ElementsAttr:$value);
-  let results = (outs AnyRankedTensor:$result);
-  let assemblyFormat = "attr-dict $value `->` type($result)";
-}
-
-def Flow_TieShapeOp : Op<Flow_Dialect, "tensor.tie_shape", [AllTypesMatch<["value", "result"]>]> {
-  let arguments = (ins AnyRankedTensor:$value, Variadic<Index>:$sizes);
-  let results = (outs AnyRankedTensor:$result);
-  let assemblyFormat = "$value attr-dict `:` type($result) (`{` $sizes^ `}`)?";
-}
-
-class Check_ConditionOp<string mnemonic> : Op<Check_Dialect, mnemonic> {
-  let arguments = (ins AnySignlessInteger:$value);
-  let assemblyFormat = "`(` $value `)` attr-dict `:` type($value)";
-}
-
-def Check_ExpectTrueOp : Check_ConditionOp<"expect_true">;
-def Check_ExpectFalseOp : Check_ConditionOp<"expect_false">;
-
-class Check_CompareOp<string mnemonic, Constraint expectedKind, list<Trait> traits = []>
-    : Op<Check_Dialect, mnemonic, traits> {
-  let arguments = (ins AnyRankedTensor:$actual, expectedKind:$expected,
-                       OptionalAttr<F64Attr>:$atol, OptionalAttr<F64Attr>:$rtol);
-  let assemblyFormat = [{
-    `(` $actual `,` $expected custom<Tolerances>($atol, $rtol) `)` attr-dict `:` type($actual)
-  }];
-}
-
-def Check_ExpectEqOp
-    : Check_CompareOp<"expect_eq", AnyRankedTensor, [AllTypesMatch<["actual", "expected"]>]>;
-def Check_ExpectAlmostEqOp : Check_CompareOp<"expect_almost_eq", AnyRankedTensor,
-                                             [AllTypesMatch<["actual", "expected"]>]>;
-def Check_ExpectEqConstOp : Check_CompareOp<"expect_eq_const", ElementsAttr>;
-def Check_ExpectAlmostEqConstOp : Check_CompareOp<"expect_almost_eq_const", ElementsAttr>;
+include "compiler/Input/Iree/CheckOps.td"
+include "compiler/Input/Iree/DispatchOps.td"
+include "compiler/Input/Iree/TensorOps.td"
+include "compiler/Input/Iree/UtilOps.td"

@@ -1,14 +1,23 @@
 #include "compiler/Input/Iree/Passes.h"
 
 #include "compiler/Input/Iree/IreeOps.h"
+#include "compiler/Pipeline.h"
+
+#include "mlir/Transforms/Passes.h"
 
 namespace stepwell {
 
-void registerIreeDialects(DialectRegistry &registry) {
-  registry.insert<iree::CheckDialect, iree::FlowDialect, iree::UtilDialect>();
+void registerIreeDialects(DialectRegistry &registry) { iree::registerDialects(registry); }
+
+void addIreeConversion(OpPassManager &pm) {
+  pm.addPass(createDropHintsPass());
+  pm.addPass(createSymbolDCEPass());
+  pm.addPass(createDropEncodingsPass());
+  eachFunction(pm).addPass(createConvertBufferViewsPass());
+  pm.addPass(createConvertForeignOpsPass());
 }
 
-void addIreeConversion(OpPassManager &pm) { pm.addPass(createConvertForeignOpsPass()); }
+void addUntiling(OpPassManager &functions) {}
 
 void addEncodingResolution(OpPassManager &pm) {}
 

@@ -17,7 +17,10 @@ namespace stepwell {
 #include "compiler/Input/Iree/Passes.h.inc"
 
 void registerIreeDialects(DialectRegistry &registry);
+/// Comes first, and also drops the symbols that nothing uses.
 void addIreeConversion(OpPassManager &pm);
+/// For functions whose `scf.forall`s have become `scf.for`s, before their checks go in.
+void addUntiling(OpPassManager &functions);
 void addEncodingResolution(OpPassManager &pm);
 
 } // namespace stepwell

@@ -1,0 +1,32 @@
+// Tensor ops whose sizes are `Index`es. A result's type is as static as they are.
+
+#ifndef STEPWELL_COMPILER_INPUT_IREE_SHAPES_H
+#define STEPWELL_COMPILER_INPUT_IREE_SHAPES_H
+
+#include "compiler/Dialect/Index.h"
+
+namespace stepwell::iree {
+
+using Sizes = SmallVector<Index>;
+
+/// The sizes of `type`, with `dynamic` for its `?`s.
+Sizes getSizes(Emitter &b, RankedTensorType type, ValueRange dynamic);
+SmallVector<OpFoldResult> asOperands(Emitter &b, ArrayRef<Index> indices);
+RankedTensorType getTensorType(ArrayRef<Index> sizes, Type element);
+
+/// `value` itself if it has that type.
+Value emitCast(Emitter &b, Value value, Type type);
+Value emitZeros(Emitter &b, ArrayRef<Index> sizes, Type element);
+Value emitSlice(Emitter &b, Value source, ArrayRef<Index> offsets, ArrayRef<Index> sizes);
+Value emitUpdate(Emitter &b, Value update, Value target, ArrayRef<Index> offsets);
+/// Splits dimension i into `groups[i]`.
+Value emitExpand(Emitter &b, Value source, ArrayRef<Sizes> groups);
+/// The same elements in row-major order.
+Value emitReshape(Emitter &b, Value source, ArrayRef<Index> sizes);
+
+/// Ends the call unless `condition` holds. Each "{}" stands for the next of `values`.
+void emitCheck(Emitter &b, Condition condition, const Twine &message, ArrayRef<Index> values);
+
+} // namespace stepwell::iree
+
+#endif // STEPWELL_COMPILER_INPUT_IREE_SHAPES_H
