@@ -1,9 +1,13 @@
 #include "compiler/Input/LinalgExt/Passes.h"
 
+#include "compiler/Input/LinalgExt/Ops.h"
+
 namespace stepwell {
 
-void registerLinalgExtDialects(DialectRegistry &registry) {}
+void registerLinalgExtDialects(DialectRegistry &registry) {
+  registry.insert<linalg_ext::LinalgExtDialect>();
+}
 
-void addLinalgExtConversion(OpPassManager &pm) {}
+void addLinalgExtConversion(OpPassManager &pm) { pm.addPass(createConvertLinalgExtPass()); }
 
 } // namespace stepwell

@@ -1,0 +1,301 @@
+// Attention for few rows, as when a model adds one token to a long cache. Memory bounds it, so the
+// keys and the values are read where they are, with vectors along whichever way they are
+// contiguous. A row's scores and results are contiguous in scratch.
+
+#include "compiler/Codegen/CPU/Attention.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
+namespace stepwell {
+
+/// Lane i is the sum of the lanes of vector i. There are as many vectors as lanes.
+static Value sumEach(Emitter &b, Values vectors) {
+  int64_t lanes = std::ssize(vectors);
+  // Each round adds lanes that differ in one bit, which then says what vector they came from.
+  for (int64_t bit = 1; bit < lanes; bit *= 2) {
+    Values halved;
+    for (size_t i = 0; i < vectors.size(); i += 2) {
+      auto pick = [&](int64_t flip) -> Value {
+        auto sources = llvm::map_to_vector(llvm::seq(lanes), [&](int64_t lane) {
+          return (lane & bit ? lanes : 0) + (lane ^ flip);
+        });
+        return vector::ShuffleOp::create(b, vectors[i], vectors[i + 1], sources);
+      };
+      Value own = pick(0);
+      halved.push_back(add(b, own, pick(bit)));
+    }
+    vectors = halved;
+  }
+  return vectors.front();
+}
+
+namespace {
+
+/// to[row][i] += sum over k of from[row][k] * matrix[i][k]. Each row of `to` has a vector to spare.
+struct Product {
+  const Attention &a;
+  Emitter &b;
+  Strips from;
+  Factor matrix;
+  Index count;
+  Index depth;
+  Strips to;
+  /// How far ahead of each read of the matrix to fetch.
+  Index ahead;
+
+  void emit() const {
+    if (matrix.depthStride.is(1)) {
+      Index whole = roundDown(depth, a.lanes);
+      emitDots(whole);
+      return emitScalars(0, whole);
+    }
+    emitScalars(matrix.wideStride.is(1) ? emitTiles() : 0, 0);
+  }
+
+  Value read(Address place) const {
+    prefetch(b, place + ahead, Cache::L1);
+    return a.read(place, a.lanes);
+  }
+
+  void accumulate(Value sums, Address place) const {
+    storeVector(b, add(b, a.read(place, getLength(sums)), sums), place);
+  }
+
+  /// Vectors along the depth, up to `whole`. Past the matrix's last row it repeats that.
+  void emitDots(Index whole) const {
+    if (whole.is(0))
+      return;
+    int64_t group = a.lanes / to.count;
+    emitFor(b, 0, count, group, [&](Index first) {
+      auto starts = llvm::map_to_vector(
+          llvm::seq(group), [&](int64_t i) { return matrix.at(min(first + i, count - 1), 0); });
+      Values sums(a.lanes, a.constant(0, a.lanes));
+      sums = emitFor(b, 0, whole, a.lanes, sums, [&](Index k, ValueRange before) {
+        Values vectors(llvm::map_range(starts, [&](Address start) { return read(start + k); }));
+        Values after;
+        for (int64_t row : llvm::seq(to.count)) {
+          Value own = a.read(from.at(row, 0) + k, a.lanes);
+          for (Value vector : vectors)
+            after.push_back(emitMma(b, a.instruction, own, vector, before[after.size()]));
+        }
+        return after;
+      });
+      // What lies past the last result may be the next run's.
+      Value isReal = createMask(b, group, 0, count - first);
+      Value totals = sumEach(b, sums);
+      for (int64_t row : llvm::seq(to.count)) {
+        Value own = slice(b, totals, row * group, group);
+        accumulate(arith::SelectOp::create(b, isReal, own, a.constant(0, group)),
+                   to.at(row, 0) + first);
+      }
+    });
+  }
+
+  /// Vectors along the result. Gives how much of it they cover.
+  Index emitTiles() const {
+    // Enough to hide the latency of an addition.
+    constexpr int64_t kAccumulators = 8;
+    Index done = 0;
+    for (int64_t vectors = std::max<int64_t>(kAccumulators / to.count, 1); vectors > 0;
+         vectors /= 2) {
+      Index whole = roundDown(count, vectors * a.lanes);
+      emitFor(b, done, whole, vectors * a.lanes, [&](Index first) {
+        auto loadRhs = [&](Index k, int64_t later, int64_t vector) {
+          return read(matrix.at(first, k + later) + vector * a.lanes);
+        };
+        Microkernel{.instruction = a.instruction,
+                    .tile = {to.count, vectors},
+                    .depth = depth,
+                    .lhs = {from.origin, from.spacing, 1},
+                    .loadRhs = loadRhs,
+                    .output = {to.origin + first, to.spacing, 1, false}}
+            .emit(b);
+      });
+      done = whole;
+    }
+    return done;
+  }
+
+  void emitScalars(Index firstResult, Index firstTerm) const {
+    if ((equal(firstResult, count) | equal(firstTerm, depth)).is(true))
+      return;
+    emitFor(b, firstTerm, depth, 1, [&](Index k) {
+      emitFor(b, firstResult, count, 1, [&](Index i) {
+        Value element = a.read(matrix.at(i, k), 1);
+        for (int64_t row : llvm::seq(to.count))
+          accumulate(arith::MulFOp::create(b, a.read(from.at(row, 0) + k, 1), element),
+                     to.at(row, 0) + i);
+      });
+    });
+  }
+};
+
+class FewRows {
+public:
+  FewRows(const Attention &attention, int64_t rows, int64_t keysPerBlock)
+      : a(attention), b(a.b), rows(rows), keysPerBlock(keysPerBlock) {}
+
+  void emit() {
+    Index workers = a.countUsefulWorkers({b, sw::MachineOp::create(b).getWorkers()});
+    Index groups = ceilDiv(a.rows.size, rows);
+    std::array all = {&query, &results, &scores, &statistics.maxima, &statistics.sums};
+    std::array<Index, 5> lengths = {a.depth.size, a.columns.size, keysPerBlock, 0, 0};
+    SmallVector<Index> sizes;
+    for (auto [strips, length] : llvm::zip_equal(all, lengths)) {
+      *strips = {{}, rows, a.lanes, roundUp(length, a.lanes) + a.lanes};
+      sizes.push_back(strips->spacing * rows);
+    }
+    emitGrid(b, a.batches.size * groups, workers, [&](Index begin, Index end) {
+      for (auto [strips, size] : llvm::zip_equal(all, sizes))
+        strips->origin = allocateScratch(b, a.type, size);
+      Address offsets = allocateScratch(b, b.getIndexType(), rows);
+      emitFor(b, begin, end, 1, [&](Index item) {
+        SmallVector<Index> at = delinearize(item, {max(a.batches.size, 1), groups});
+        RowGroup group = {at[0], at[1] * rows, rows};
+        start(group);
+        a.forEachKeyBlock(keysPerBlock, [&](const KeyRange &block) {
+          KeyRange range = a.trim(block, group, statistics.maxima, offsets);
+          emitIf(b, range.count > 0, [&] { emitStep(group, range); });
+        });
+        finish(group);
+      });
+    });
+  }
+
+private:
+  /// Runs `body` on each vector of some of a run, with its places in an operand and in scratch.
+  using VectorBody = function_ref<void(Address, Address, int64_t length)>;
+  void forEachVector(unsigned operand, const RowGroup &group, const AttentionAxis &axis,
+                     Index first, Index count, const Strips &strips, VectorBody body) const {
+    Index stride = axis.getStride(operand);
+    emitFor(b, 0, rows, 1, [&](Index row) {
+      Address start = a.getRow(operand, group, row) + axis.getOffset(operand, first);
+      a.forEachVector(axis, count, stride.is(1), [&](Index i, int64_t length) {
+        Address place = start + i * stride;
+        body(place, strips.origin + row * strips.spacing + i, length);
+      });
+    });
+  }
+
+  void forEachVector(unsigned operand, const RowGroup &group, const AttentionAxis &axis,
+                     const Strips &strips, VectorBody body) const {
+    axis.forEachRun(b, [&](Index run) {
+      forEachVector(operand, group, axis, run, axis.getRunLength(), advance(strips, run), body);
+    });
+  }
+
+  static Strips advance(Strips strips, Index elements) {
+    strips.origin = strips.origin + elements;
+    return strips;
+  }
+
+  void start(const RowGroup &group) const {
+    forEachVector(a.op.kQuery, group, a.depth, query,
+                  [&](Address from, Address to, int64_t length) {
+                    storeVector(b, a.scaleQuery(a.read(from, length)), to);
+                  });
+    a.fill(results, results.spacing / a.lanes, 0);
+    a.fill(statistics.maxima, 1, -std::numeric_limits<double>::infinity());
+    a.fill(statistics.sums, 1, 0);
+    if (!a.op.isOnline())
+      return;
+    auto load = [&](Address from, Address to, int64_t length) {
+      storeVector(b, a.read(from, length), to);
+    };
+    forEachVector(a.output, group, a.columns, results, load);
+    forEachVector(a.output + 1, group, a.point, statistics.maxima,
+                  [&](Address from, Address to, int64_t) {
+                    storeVector(b, repeat(b, a.read(from, 1), a.lanes), to);
+                  });
+    forEachVector(a.output + 2, group, a.point, statistics.sums, load);
+  }
+
+  void finish(const RowGroup &group) const {
+    auto store = [&](Address to, Address from, int64_t length) {
+      storeVector(b, a.convert(a.read(from, length), to.getElementType()), to);
+    };
+    for (int64_t row : llvm::seq(rows)) {
+      Address sums = statistics.sums.at(row, 0);
+      storeVector(b, repeat(b, sumLanes(b, a.read(sums, a.lanes)), a.lanes), sums);
+    }
+    if (a.op.isOnline()) {
+      forEachVector(a.output + 1, group, a.point, statistics.maxima, store);
+      forEachVector(a.output + 2, group, a.point, statistics.sums, store);
+    } else {
+      a.normalize(results, ceilDiv(a.columns.size, a.lanes), statistics.sums);
+    }
+    forEachVector(a.output, group, a.columns, results, store);
+  }
+
+  void emitStep(const RowGroup &group, const KeyRange &range) const {
+    constexpr int64_t kKeysAhead = 16;
+    auto getStart = [&](unsigned operand, const AttentionAxis &axis, Index run) {
+      return a.getBatch(operand, group.batch) + a.keys.getOffset(operand, range.first) +
+             axis.getOffset(operand, run);
+    };
+    auto getAhead = [&](unsigned operand) {
+      Index stride = a.keys.getStride(operand);
+      return stride.is(1) ? keysPerBlock : stride * kKeysAhead;
+    };
+
+    Index length = ceilDiv(range.count, a.lanes);
+    a.fill(scores, length, 0);
+    a.depth.forEachRun(b, [&](Index run) {
+      unsigned key = a.op.kKey;
+      Factor keys = {getStart(key, a.depth, run), a.keys.getStride(key), a.depth.getStride(key)};
+      Product{a,
+              b,
+              advance(query, run),
+              keys,
+              range.count,
+              a.depth.getRunLength(),
+              scores,
+              getAhead(key)}
+          .emit();
+    });
+    a.applyRegion(scores, length, {scores.origin, scores.spacing, 1}, group, range);
+    emitIf(b, range.isMasked, [&] {
+      forEachVector(a.op.kMask, group, a.keys, range.first, range.count, scores,
+                    [&](Address mask, Address place, int64_t count) {
+                      Value before = a.read(place, count);
+                      storeVector(b, a.applyMask(before, a.read(mask, count)), place);
+                    });
+    });
+    // The lanes past the last key must weigh nothing.
+    a.fill(advance(scores, range.count), 1, -std::numeric_limits<double>::infinity());
+    a.weigh(scores, length, /*lanesAreKeys=*/true, statistics, results,
+            ceilDiv(a.columns.size, a.lanes));
+    a.columns.forEachRun(b, [&](Index run) {
+      unsigned value = a.op.kValue;
+      Factor values = {getStart(value, a.columns, run), a.columns.getStride(value),
+                       a.keys.getStride(value)};
+      Product{a,
+              b,
+              scores,
+              values,
+              a.columns.getRunLength(),
+              range.count,
+              advance(results, run),
+              getAhead(value)}
+          .emit();
+    });
+  }
+
+  const Attention &a;
+  Emitter &b;
+  int64_t rows;
+  int64_t keysPerBlock;
+  Strips query;
+  Strips results;
+  Strips scores;
+  Statistics statistics;
+};
+
+} // namespace
+
+void emitFewRows(const Attention &attention, int64_t rows, int64_t keysPerBlock) {
+  FewRows(attention, rows, keysPerBlock).emit();
+}
+
+} // namespace stepwell
