@@ -3,7 +3,9 @@
 //   ->  sw.assert (dim(%a, 1) == dim(%b, 0)), "... is {}, but ... is {}" before it
 // Upstream's run-time verification aborts, and cannot say the numbers.
 
-#include "compiler/Dialect/Index.h"
+#include "compiler/Input/Build.h"
+#include "compiler/Input/Facts.h"
+#include "compiler/Input/Origin.h"
 #include "compiler/Input/Passes.h"
 
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
@@ -28,18 +30,20 @@ namespace {
 /// Inserts the checks of one op, just before it.
 class Checker {
 public:
-  explicit Checker(Operation *op) : op(op), b(op->getLoc(), op) {}
+  Checker(Operation *op, SizeLookup findSize) : op(op), findSize(findSize), b(op->getLoc(), op) {}
 
   void run() {
+    dropPromises();
     TypeSwitch<Operation *>(op)
-        .Case([&](linalg::LinalgOp linalgOp) { checkLoops(linalgOp); })
+        .Case<linalg::LinalgOp, sw::AttentionOp>(
+            [&](auto nest) { checkLoops(nest.getIndexingMapsArray(), nest.getNumLoops()); })
         .Case([&](linalg::SoftmaxOp) { checkSameSizes(0, 1); })
         .Case([&](linalg::PackOp pack) { checkTiling(pack, 0, 1, !pack.getPaddingValue()); })
         .Case([&](linalg::UnPackOp unpack) { checkTiling(unpack, 1, 0, false); })
         .Case<tensor::EmptyOp, tensor::GenerateOp>([&](auto) { checkNewSizes(op->getOperands()); })
         .Case([&](tensor::SplatOp splat) { checkNewSizes(splat.getDynamicSizes()); })
         .Case([&](tensor::DimOp dim) { checkDimension(dim); })
-        .Case([&](scf::ForOp loop) { checkStep(loop.getStep()); })
+        .Case([&](scf::ForOp loop) { checkStep(loop); })
         .Case([&](tensor::CastOp cast) { checkCast(cast); })
         .Case([&](tensor::ExpandShapeOp expand) { checkExpand(expand); })
         .Case([&](tensor::CollapseShapeOp collapse) { checkCollapse(collapse); })
@@ -56,16 +60,30 @@ public:
   }
 
 private:
+  /// A broken promise gives poison, which would let LLVM drop the check of an index.
+  void dropPromises() {
+    if (isa<arith::ArithIntegerOverflowFlagsInterface>(op))
+      op->setAttr("overflowFlags",
+                  b.getAttr<arith::IntegerOverflowFlagsAttr>(arith::IntegerOverflowFlags::none));
+    if (isa<arith::DivSIOp, arith::DivUIOp, arith::ShRSIOp, arith::ShRUIOp>(op))
+      op->removeAttr("isExact");
+  }
+
   void require(Condition condition, const Twine &message, ArrayRef<Index> values = {}) {
     if (condition.is(true))
       return;
     Values operands(llvm::map_range(values, [&](Index value) { return value.get(b); }));
-    sw::AssertOp::create(b, condition.get(b), (op->getName().getStringRef() + ": " + message).str(),
+    sw::AssertOp::create(b, condition.get(b), (getOriginalName(op) + ": " + message).str(),
                          operands);
   }
 
+  Index sizeOf(Value tensor, int64_t dimension) {
+    int64_t fixed = cast<ShapedType>(tensor.getType()).getDimSize(dimension);
+    return ShapedType::isStatic(fixed) ? Index(fixed) : Index(b, findSize(tensor, dimension));
+  }
+
   Index size(unsigned operand, int64_t dimension) {
-    return sizeOf(b, op->getOperand(operand), dimension);
+    return sizeOf(op->getOperand(operand), dimension);
   }
 
   std::string describe(unsigned operand, int64_t dimension) {
@@ -77,6 +95,8 @@ private:
                     int64_t secondDimension) {
     Index x = size(first, firstDimension);
     Index y = size(second, secondDimension);
+    if (x.isSameAs(y))
+      return;
     require(equal(x, y),
             "sizes disagree: " + describe(first, firstDimension) + " is {}, but " +
                 describe(second, secondDimension) + " is {}",
@@ -89,13 +109,11 @@ private:
         requireEqual(first, i, second, i);
   }
 
-  void checkLoops(linalg::LinalgOp linalgOp) {
-    if (!linalgOp.hasPureTensorSemantics())
-      return;
+  void checkLoops(ArrayRef<AffineMap> maps, unsigned loops) {
     // A loop's size is that of the first dimension that it indexes by itself.
-    SmallVector<std::optional<std::pair<unsigned, int64_t>>> sources(linalgOp.getNumLoops());
+    SmallVector<std::optional<std::pair<unsigned, int64_t>>> sources(loops);
     SmallVector<std::tuple<unsigned, int64_t, AffineExpr>> computed;
-    for (auto [operand, map] : llvm::enumerate(linalgOp.getIndexingMapsArray())) {
+    for (auto [operand, map] : llvm::enumerate(maps)) {
       for (auto [dimension, index] : llvm::enumerate(map.getResults())) {
         auto loop = dyn_cast<AffineDimExpr>(index);
         if (!loop)
@@ -183,8 +201,8 @@ private:
 
   template <typename Op>
   void checkTiling(Op relayout, unsigned plain, unsigned tiled, bool mustDivide) {
-    SmallVector<Index> counts = sizesOf(b, op->getOperand(plain));
-    int64_t rank = std::ssize(counts);
+    int64_t rank = cast<ShapedType>(op->getOperand(plain).getType()).getRank();
+    auto counts = llvm::map_to_vector(llvm::seq(rank), [&](int64_t i) { return size(plain, i); });
     for (auto [i, dimension, given] :
          llvm::enumerate(relayout.getInnerDimsPos(), relayout.getMixedTiles())) {
       Index tile(b, given);
@@ -212,24 +230,27 @@ private:
     int64_t rank = dim.getSource().getType().getRank();
     require((index >= 0) & (index < rank), "there is no dimension {} in a tensor of rank {}",
             {index, rank});
-    // Folding would report a wrong index by itself, and go on.
-    dim.getIndexMutable().set(clamp(index, 0, rank - 1).get(b));
+    if (index.known())
+      return;
+    // Otherwise the tensor would have to be computed, only for its size.
+    Index chosen = 0;
+    for (int64_t i : llvm::seq(rank))
+      chosen = select(equal(index, i), size(0, i), chosen);
+    dim.replaceAllUsesWith(chosen.get(b));
   }
 
-  void checkStep(Value given) {
-    Index step(b, getValueOrCreateCastToIndexLike(b, b.getLoc(), b.getIndexType(), given));
-    require(step > 0, "the step must be positive, but is {}", step);
+  void checkStep(scf::ForOp loop) {
+    Index step(b, build::asIndex(b, loop.getStep()));
+    require(loop.getUnsignedCmp() ? ~equal(step, 0) : step > 0,
+            "the step must be positive, but is {}", step);
   }
 
   void checkNewSizes(ValueRange sizes) {
     for (Value given : sizes)
-      if (!given.getDefiningOp<tensor::DimOp>())
-        require(Index(b, given) >= 0, "a size cannot be negative, but one is {}", Index(b, given));
+      require(Index(b, given) >= 0, "a size cannot be negative, but one is {}", Index(b, given));
   }
 
   void checkCast(tensor::CastOp cast) {
-    if (!cast.getSource().getType().hasRank() || !cast.getType().hasRank())
-      return;
     for (auto [i, wanted] : llvm::enumerate(cast.getType().getShape()))
       if (ShapedType::isStatic(wanted))
         require(equal(size(0, i), wanted),
@@ -238,6 +259,8 @@ private:
   }
 
   Index multiply(Index x, Index y) {
+    if (x.is(1) || y.is(1))
+      return x * y;
     require(x <= Index(INT64_MAX) / max(y, 1), "the size {} * {} overflows", {x, y});
     return x * y;
   }
@@ -298,7 +321,7 @@ private:
   void checkIndices(Value tensor, ValueRange indices) {
     for (auto [i, given] : llvm::enumerate(indices)) {
       Index index(b, given);
-      Index limit = sizeOf(b, tensor, i);
+      Index limit = sizeOf(tensor, i);
       require((index >= 0) & (index < limit),
               llvm::formatv("index {{} is outside dimension {0} of {1}, whose size is {{}", i,
                             tensor.getType()),
@@ -312,7 +335,9 @@ private:
       Index offset(b, givenOffset);
       Index count(b, givenCount);
       Index stride(b, givenStride);
-      Index limit = sizeOf(b, whole, i);
+      Index limit = sizeOf(whole, i);
+      if (offset.is(0) && stride.is(1) && count.isSameAs(limit))
+        continue;
       // By division, since the position of the last element could overflow.
       Index room = select(stride < 0, offset, limit - 1 - offset);
       Index steps = max(room, 0) / max(max(stride, 0 - stride), 1);
@@ -367,29 +392,32 @@ private:
   }
 
   Operation *op;
+  SizeLookup findSize;
   Emitter b;
 };
 
 struct InsertChecks : impl::InsertChecksPassBase<InsertChecks> {
   /// Affine ops hide divisions and loops. Upstream's passes for them would also fold other ops.
   LogicalResult lowerAffineOps() {
+    SmallVector<Operation *> ops;
+    getOperation().walk([&](Operation *op) {
+      if (isa_and_present<affine::AffineDialect>(op->getDialect()))
+        ops.push_back(op);
+    });
     RewritePatternSet patterns(&getContext());
     populateAffineToStdConversionPatterns(patterns);
     affine::populateAffineExpandIndexOpsPatterns(patterns);
     ConversionTarget target(getContext());
     target.markUnknownOpDynamicallyLegal(
         [](Operation *op) { return !isa<affine::AffineDialect>(op->getDialect()); });
-    return applyPartialConversion(getOperation(), target, std::move(patterns));
+    return applyPartialConversion(ops, target, std::move(patterns));
   }
 
   void runOnOperation() override {
     if (failed(lowerAffineOps()))
       return signalPassFailure();
-    getOperation().walk([](Operation *op) {
-      // Ops on tensors of unknown rank are refused later.
-      if (llvm::none_of(op->getOperandTypes(), llvm::IsaPred<UnrankedTensorType>))
-        Checker(op).run();
-    });
+    simplifyWithFacts(getOperation(),
+                      [](Operation *op, SizeLookup findSize) { Checker(op, findSize).run(); });
   }
 };
 

@@ -6,33 +6,35 @@
 #include "compiler/Narrow/Passes.h"
 #include "compiler/Pipeline.h"
 
-#include "mlir/Dialect/Linalg/Passes.h"
-#include "mlir/Transforms/Passes.h"
-
 namespace stepwell {
 
 /// Takes a program as written; leaves public functions of generics on tensors, and their checks.
 void addInput(OpPassManager &pm, const PipelineOptions &) {
-  pm.addPass(createSymbolDCEPass());
-  pm.addPass(createVerifySourcePass());
   addIreeConversion(pm);
-  addLinalgExtConversion(pm);
+  eachFunction(pm).addPass(createNoteOriginsPass());
   addTosaConversion(pm);
-  addGlobalsConversion(pm);
+  pm.addPass(createVerifySourcePass());
+  addLinalgExtConversion(pm);
+
+  // Before inlining, which copies functions of one block.
+  eachFunction(pm).addPass(createLowerControlFlowPass());
   pm.addPass(createInlineCallsPass());
+  eachFunction(pm).addPass(createResolveRanksPass());
+  addGlobalsConversion(pm);
+  eachFunction(pm).addPass(createExpandTensorOpsPass());
   addTypeLegalization(pm);
 
   OpPassManager &functions = eachFunction(pm);
-  // First, so that arithmetic on tensors is checked like any other linalg op.
-  functions.addPass(createConvertElementwiseToLinalgPass());
+  functions.addPass(createExpandArithmeticPass());
+  addUntiling(functions);
+  // Nothing has folded yet, since folding assumes that a program is right.
   functions.addPass(createInsertChecksPass());
   functions.addPass(createDecomposePass());
-
+  functions.addPass(createResolveSizesPass());
   addCleanup(functions);
   // Folding can bring back what was decomposed.
   functions.addPass(createDecomposePass());
-  pm.addPass(createVerifyInputPass());
-  eachFunction(pm).addPass(createRecordSignaturesPass());
+  functions.addPass(createRecordSignaturesPass());
 }
 
 } // namespace stepwell

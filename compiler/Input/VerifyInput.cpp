@@ -22,7 +22,7 @@ namespace stepwell {
 
 static LogicalResult verifyData(Operation *op, Attribute value) {
   auto elements = dyn_cast<ElementsAttr>(value);
-  if (!elements || isa<DenseElementsAttr>(value))
+  if (!elements || isa<DenseElementsAttr, sw::ParameterAttr, sw::InitializerResultAttr>(value))
     return success();
   auto resource = dyn_cast<DenseResourceElementsAttr>(value);
   if (!resource)
@@ -32,10 +32,10 @@ static LogicalResult verifyData(Operation *op, Attribute value) {
   if (!blob)
     return op->emitError() << "the file has no data for the resource '" << name << "'; if its "
                            << "constants were elided, export it again with them";
-  int64_t needed = *getStaticBytes(elements.getShapedType());
-  if (std::ssize(blob->getData()) != needed)
+  if (!hasResourceSize(elements.getShapedType(), std::ssize(blob->getData())))
     return op->emitError() << "the resource '" << name << "' has " << blob->getData().size()
-                           << " bytes, but " << elements.getType() << " needs " << needed;
+                           << " bytes, but " << elements.getType() << " needs "
+                           << *getStaticBytes(elements.getShapedType());
   return success();
 }
 
@@ -53,18 +53,16 @@ static bool isScalarOp(Operation *op) {
           isa<affine::AffineApplyOp, affine::AffineMinOp, affine::AffineMaxOp,
               affine::AffineDelinearizeIndexOp, affine::AffineLinearizeIndexOp, scf::IfOp,
               scf::ForOp, scf::WhileOp, scf::ConditionOp, scf::YieldOp, linalg::IndexOp,
-              linalg::YieldOp, ub::PoisonOp, sw::AssertOp>(op));
+              linalg::YieldOp, ub::PoisonOp, sw::AssertOp, sw::TileSizesOp>(op));
 }
 
 /// Whether `op` may stand in a function, at any depth of its control flow.
 static bool isFunctionLevelOp(Operation *op) {
-  return isa<linalg::GenericOp, linalg::FillOp, tensor::InsertSliceOp, tensor::InsertOp,
-             tensor::ExtractSliceOp, tensor::PadOp, tensor::EmptyOp, tensor::CastOp,
-             tensor::CollapseShapeOp, tensor::ExpandShapeOp, arith::ConstantOp, scf::IfOp,
-             scf::ForOp, scf::WhileOp, scf::ConditionOp, scf::YieldOp, func::ReturnOp,
-             sw::BarrierOp, sw::GlobalLoadOp, sw::GlobalStoreOp, sw::ExpectOp, sw::ExpectTrueOp>(
-             op) ||
-         llvm::is_contained({"sw.attention", "sw.bitcast"}, op->getName().getStringRef());
+  return isa<linalg::GenericOp, linalg::FillOp, sw::AttentionOp, sw::BitcastOp,
+             tensor::InsertSliceOp, tensor::InsertOp, tensor::ExtractSliceOp, tensor::PadOp,
+             tensor::EmptyOp, tensor::CastOp, tensor::CollapseShapeOp, tensor::ExpandShapeOp,
+             arith::ConstantOp, sw::ConstantOp, scf::IfOp, scf::ForOp, scf::WhileOp, sw::BarrierOp,
+             sw::GlobalLoadOp, sw::GlobalStoreOp, sw::ExpectOp, sw::ExpectTrueOp>(op);
 }
 
 /// Whether `op` is in the body of an op that computes one element at a time.
@@ -81,7 +79,7 @@ static LogicalResult verifyOp(Operation *op) {
 
   if (auto function = dyn_cast<func::FuncOp>(op)) {
     if (!function.getBody().hasOneBlock())
-      return op->emitError("branches between blocks are not supported; use `scf`");
+      return op->emitError("after input, a function has one block");
     return success();
   }
   if (auto global = dyn_cast<sw::GlobalOp>(op))
@@ -100,8 +98,6 @@ static LogicalResult verifyOp(Operation *op) {
   if (isFunctionLevelOp(op))
     return op->emitError("the body of an op that computes elements cannot make tensors, use "
                          "globals or run a test's checks");
-  if (isa<linalg::PackOp, linalg::UnPackOp>(op))
-    return op->emitError() << "'" << op->getName() << "' is supported only with static tiles";
   if (isa<linalg::LinalgDialect, tensor::TensorDialect>(op->getDialect()))
     return op->emitError() << "'" << op->getName() << "' is not supported";
   return op->emitError() << "'" << op->getName() << "' is not supported"

@@ -6,8 +6,6 @@
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
-#include "mlir/Dialect/Math/IR/Math.h"
-#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 namespace stepwell {
@@ -38,10 +36,8 @@ static StringRef findObjection(Operation *op) {
   return TypeSwitch<Operation *, StringRef>(op)
       .Case([&](ModuleOp) { return "a file holds one module, with its functions directly inside"; })
       .Case([&](func::FuncOp function) {
-        if (function.getName().contains('\0') || function.getName().starts_with("sw."))
-          return StringRef("a function's name cannot start with 'sw.' or hold a NUL");
-        return unless(function.isExternal() || function.getBody().hasOneBlock(),
-                      "branches between blocks are not supported; use `scf`");
+        return unless(!function.getName().contains('\0') && !function.getName().starts_with("sw."),
+                      "a function's name cannot start with 'sw.' or hold a NUL");
       })
       .Case<func::ConstantOp, func::CallIndirectOp>(
           [&](auto) { return "indirect calls are not supported"; })
@@ -56,20 +52,28 @@ static StringRef findObjection(Operation *op) {
                               getElementTypeOrSelf(softmax.getOutput()),
                       "softmax takes and gives floats of one type");
       })
-      .Case([&](arith::TruncFOp truncate) {
-        return unless(truncate.getRoundingmode().value_or(arith::RoundingMode::to_nearest_even) ==
-                          arith::RoundingMode::to_nearest_even,
-                      "the only rounding mode that is supported is to_nearest_even");
+      .Case<linalg::WinogradFilterTransformOp, linalg::WinogradInputTransformOp,
+            linalg::WinogradOutputTransformOp>([&](auto) {
+        auto isStaticFloat = [](Type type) {
+          return cast<ShapedType>(type).hasStaticShape() &&
+                 isa<FloatType>(getElementTypeOrSelf(type));
+        };
+        return unless(llvm::all_of(op->getOperandTypes(), isStaticFloat),
+                      "a Winograd transform takes floats, in tensors of static shape");
       })
-      .Case([&](scf::IndexSwitchOp) { return "`scf.index_switch` is not supported; use `scf.if`"; })
-      .Case<arith::ScalingExtFOp, arith::ScalingTruncFOp>(
-          [&](auto) { return "scaling conversions are not supported"; })
-      .Case<math::IPowIOp, arith::AddUIExtendedOp, arith::MulSIExtendedOp, arith::MulUIExtendedOp>(
-          [&](auto) {
-            return unless(!getElementTypeOrSelf(op->getOperand(0)).isIndex(),
-                          "this op is not supported on index; cast to i64 first");
-          })
       .Default(StringRef());
+}
+
+static LogicalResult verifySourceTypes(Operation *op) {
+  SmallVector<Type> types(op->getResultTypes());
+  for (Region &region : op->getRegions())
+    for (Block &block : region)
+      llvm::append_range(types, block.getArgumentTypes());
+  return success(llvm::all_of(types, [&](Type type) {
+    // Ranks are resolved later.
+    return succeeded(
+        verifyType(op, isa<UnrankedTensorType>(type) ? getElementTypeOrSelf(type) : type));
+  }));
 }
 
 namespace {
@@ -79,7 +83,7 @@ struct VerifySource : impl::VerifySourcePassBase<VerifySource> {
       if (op == getOperation())
         return success();
       StringRef objection = findObjection(op);
-      return objection.empty() ? verifyTypes(op) : op->emitError(objection);
+      return objection.empty() ? verifySourceTypes(op) : op->emitError(objection);
     });
     if (walk.wasInterrupted())
       signalPassFailure();

@@ -45,15 +45,3 @@ func.func @user() {
   call @outside() : () -> ()
   return
 }
-
-// -----
-
-func.func private @opaque() {
-  emitc.verbatim "x"
-  return
-}
-func.func @user() {
-  // expected-error @+1 {{@opaque holds an op that cannot be inlined}}
-  call @opaque() : () -> ()
-  return
-}

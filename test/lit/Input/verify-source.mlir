@@ -14,15 +14,6 @@ func.func @sw.kernels() {
 
 // -----
 
-// expected-error @+1 {{branches between blocks are not supported}}
-func.func @several_blocks() {
-  cf.br ^next
-^next:
-  return
-}
-
-// -----
-
 // expected-error @+1 {{compiles programs on ranked tensors, but this uses 'memref<4xf32>'}}
 func.func @buffer(%m: memref<4xf32>) {
   return
@@ -59,24 +50,9 @@ func.func @softmax_of_integers(%t: tensor<4xi32>) {
 
 // -----
 
-func.func @directed_rounding(%x: f32) {
-  // expected-error @+1 {{the only rounding mode that is supported is to_nearest_even}}
-  %r = arith.truncf %x upward : f32 to f16
-  return
-}
-
-// -----
-
-func.func @scaling_conversion(%x: f16) {
-  // expected-error @+1 {{scaling conversions are not supported}}
-  %r = arith.scaling_extf %x, %x : f16, f16 to f32
-  return
-}
-
-// -----
-
-func.func @power_of_an_index(%x: index) {
-  // expected-error @+1 {{this op is not supported on index; cast to i64 first}}
-  %r = math.ipowi %x, %x : index
+func.func @winograd_of_unknown_size(%f: tensor<?x3x3x5xf32>, %out: tensor<4x4x5x?xf32>) {
+  // expected-error @+1 {{a Winograd transform takes floats, in tensors of static shape}}
+  %r = linalg.winograd_filter_transform fmr(F_2_3) ins(%f : tensor<?x3x3x5xf32>)
+      outs(%out : tensor<4x4x5x?xf32>) -> tensor<4x4x5x?xf32>
   return
 }

@@ -26,13 +26,6 @@ func.func @unknown_rank(%t: tensor<*xf32>) {
 
 // -----
 
-// expected-error @+1 {{the type 'tensor<4xcomplex<f32>>' is not supported; elements may be}}
-func.func @complex_elements(%t: tensor<4xcomplex<f32>>) {
-  return
-}
-
-// -----
-
 // expected-error @+1 {{the encoding of 'tensor<4xf32, "sparse">' is not supported}}
 func.func @encoding(%t: tensor<4xf32, "sparse">) {
   return
@@ -72,7 +65,7 @@ func.func @short_resource() {
 
 // -----
 
-// expected-error @+1 {{branches between blocks are not supported}}
+// expected-error @+1 {{after input, a function has one block}}
 func.func @several_blocks() {
   cf.br ^next
 ^next:
@@ -118,15 +111,6 @@ func.func @op_of_another_dialect(%t: tensor<4xf32>) {
 
 // expected-error @+1 {{the program has no public function}}
 module {}
-
-// -----
-
-func.func @dynamic_tiles(%t: tensor<?xf32>, %out: tensor<?x?xf32>, %n: index) {
-  // expected-error @+1 {{'linalg.pack' is supported only with static tiles}}
-  %r = linalg.pack %t inner_dims_pos = [0] inner_tiles = [%n] into %out
-      : tensor<?xf32> -> tensor<?x?xf32>
-  return
-}
 
 // -----
 
