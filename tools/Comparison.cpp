@@ -28,15 +28,17 @@ std::string coordinatesOf(size_t index, const std::vector<int64_t> &shape) {
 
 std::string describeElement(const Value &value, size_t index) {
   // Six digits could show two different numbers as the same.
-  return formatElement(value.type.element,
-                       loadElement(value.data(), index, value.type.elementBytes()),
-                       value.type.element == SW_TYPE_F64 ? "%.17G" : "%.9G");
+  return value.format(index, value.type.info().part().type == SW_TYPE_F64 ? "%.17G" : "%.9G");
 }
 
 } // namespace
 
 double Tolerance::absolute(sw_element_type type) const {
-  return type == SW_TYPE_F16 ? f16 : type == SW_TYPE_BF16 ? bf16 : type == SW_TYPE_F32 ? f32 : f64;
+  return type == SW_TYPE_F16    ? f16
+         : type == SW_TYPE_BF16 ? bf16
+         : type == SW_TYPE_F32  ? f32
+         : type == SW_TYPE_F64  ? f64
+                                : 0;
 }
 
 std::optional<std::string> findMismatch(const Value &actual, const Value &expected,
@@ -46,22 +48,23 @@ std::optional<std::string> findMismatch(const Value &actual, const Value &expect
     return "the result is " + type.mlirSpelling() + ", but " + expected.type.mlirSpelling() +
            " was expected";
 
-  bool asNumbers = kindOf(type.element) == ElementKind::Float && !tolerance.exact;
-  double absolute = type.isScalar ? 0 : tolerance.absolute(type.element);
+  const ElementTypeInfo &part = type.info().part();
+  bool asNumbers = part.kind == NumberKind::Float && !tolerance.exact;
+  double absolute = type.isScalar ? 0 : tolerance.absolute(part.type);
   double relative = type.isScalar ? 0 : tolerance.relative;
+  auto matches = [&](size_t number) {
+    uint64_t a = part.load(actual.data(), number);
+    uint64_t e = part.load(expected.data(), number);
+    return a == e ||
+           (asNumbers && isClose(part.decodeFloat(a), part.decodeFloat(e), absolute, relative));
+  };
   size_t count = type.elementCount();
-  size_t elementBytes = type.elementBytes();
+  bool isComplex = type.info().partCount() == 2;
   size_t differing = 0;
   size_t first = 0;
-  for (size_t i = 0; i < count; ++i) {
-    uint64_t a = loadElement(actual.data(), i, elementBytes);
-    uint64_t e = loadElement(expected.data(), i, elementBytes);
-    if (a == e || (asNumbers && isClose(decodeFloat(type.element, a), decodeFloat(type.element, e),
-                                        absolute, relative)))
-      continue;
-    if (differing++ == 0)
+  for (size_t i = 0; i < count; ++i)
+    if (!(isComplex ? matches(2 * i) && matches(2 * i + 1) : matches(i)) && differing++ == 0)
       first = i;
-  }
   if (differing == 0)
     return std::nullopt;
 

@@ -20,6 +20,7 @@ struct Tolerance {
   /// Compare bytes instead.
   bool exact = false;
 
+  /// Zero for floats of 8 bits or fewer, whose neighbours are far apart.
   double absolute(sw_element_type type) const;
 };
 

@@ -3,7 +3,7 @@
 #ifndef STEPWELL_TOOLS_ELEMENT_H
 #define STEPWELL_TOOLS_ELEMENT_H
 
-#include "stepwell/runtime.h"
+#include "runtime/ElementType.h"
 
 #include <cstdint>
 #include <optional>
@@ -13,22 +13,23 @@
 
 namespace stepwell::tools {
 
-enum class ElementKind { Boolean, Signless, Signed, Unsigned, Float };
+inline const ElementTypeInfo &infoOf(sw_element_type type) { return *findElementType(type); }
 
-ElementKind kindOf(sw_element_type type);
+/// As values spell it: MLIR's name, but IREE's cf64 and cf128 for complex numbers.
+std::string shortNameOf(sw_element_type type);
 std::vector<sw_element_type> allElementTypes();
-std::optional<sw_element_type> findElementType(std::string_view name);
+std::optional<sw_element_type> parseElementType(std::string_view name);
 
-/// Whether one may stand for the other: they are equal, or integers of one width and one of them is
-/// signless.
-bool areCompatible(sw_element_type a, sw_element_type b);
+inline bool areCompatible(sw_element_type a, sw_element_type b) {
+  return infoOf(a).isCompatibleWith(infoOf(b));
+}
 
-/// Elements travel as their bits, in the low end of a word.
-uint64_t loadElement(const char *data, size_t index, size_t elementBytes);
-void storeElement(char *data, size_t index, size_t elementBytes, uint64_t bits);
+// The rest are for real numbers, which travel as their bits, in the low end of a word.
 
-double decodeFloat(sw_element_type type, uint64_t bits);
-/// Rounds to the nearest, ties to even.
+inline double decodeFloat(sw_element_type type, uint64_t bits) {
+  return infoOf(type).decodeFloat(bits);
+}
+/// Rounds to the nearest, ties to even, as `arith.truncf` does.
 uint64_t encodeFloat(sw_element_type type, double number);
 
 /// Throws if `text` is not a number of this type, or is out of its range.

@@ -9,6 +9,7 @@
 #include <charconv>
 #include <cstring>
 #include <optional>
+#include <utility>
 
 namespace stepwell::tools {
 namespace {
@@ -20,19 +21,37 @@ struct Dtype {
   sw_element_type element;
 };
 
-/// NumPy has no bf16. The ml_dtypes package adds one, which is saved as two opaque bytes.
+/// NumPy has no bf16. The ml_dtypes package adds one, which is saved as two opaque bytes. It saves
+/// its narrower types as one opaque byte, but for f8E5M2.
 constexpr Dtype kDtypes[] = {
-    {"b1", SW_TYPE_I1},   {"i1", SW_TYPE_I8},  {"i2", SW_TYPE_I16},  {"i4", SW_TYPE_I32},
-    {"i8", SW_TYPE_I64},  {"u1", SW_TYPE_UI8}, {"u2", SW_TYPE_UI16}, {"u4", SW_TYPE_UI32},
-    {"u8", SW_TYPE_UI64}, {"f2", SW_TYPE_F16}, {"f4", SW_TYPE_F32},  {"f8", SW_TYPE_F64},
-    {"V2", SW_TYPE_BF16},
+    {"b1", SW_TYPE_I1},           {"i1", SW_TYPE_I8},     {"i2", SW_TYPE_I16},
+    {"i4", SW_TYPE_I32},          {"i8", SW_TYPE_I64},    {"u1", SW_TYPE_UI8},
+    {"u2", SW_TYPE_UI16},         {"u4", SW_TYPE_UI32},   {"u8", SW_TYPE_UI64},
+    {"f2", SW_TYPE_F16},          {"f4", SW_TYPE_F32},    {"f8", SW_TYPE_F64},
+    {"V2", SW_TYPE_BF16},         {"f1", SW_TYPE_F8E5M2}, {"c8", SW_TYPE_COMPLEX_F32},
+    {"c16", SW_TYPE_COMPLEX_F64},
 };
+constexpr std::string_view kOpaqueByte = "V1";
+
+bool isOddInteger(const ElementTypeInfo &type) {
+  return type.isInteger() && type.bits != 8 * type.bytes;
+}
+
+/// The dtype that a value is written with. Signless integers are written as signed ones.
+std::string chooseDtype(const ElementTypeInfo &type) {
+  if (type.isInteger())
+    return (type.kind == NumberKind::Unsigned ? "u" : "i") + std::to_string(type.bytes);
+  // NumPy cannot load an "f1".
+  if (type.kind == NumberKind::Float && type.bytes == 1)
+    return std::string(kOpaqueByte);
+  return std::string(std::ranges::find(kDtypes, type.type, &Dtype::element)->code);
+}
 
 /// Parses the Python literal {'descr': '<f4', 'fortran_order': False, 'shape': (2, 3), }.
 class HeaderParser {
 public:
-  HeaderParser(std::string_view text, const std::string &fileName)
-      : rest(text), file(quote(fileName)) {}
+  HeaderParser(std::string_view text, const std::string &fileName, sw_element_type wanted)
+      : rest(text), file(quote(fileName)), wanted(infoOf(wanted)) {}
 
   NpyHeader parse() {
     std::vector<std::string_view> missing = {"descr", "fortran_order", "shape"};
@@ -97,16 +116,28 @@ private:
 
   void parseDtype() {
     std::string supported = "; supported are bool, int8 to int64, uint8 to uint64, float16, "
-                            "bfloat16, float32 and float64";
+                            "float32, float64, complex64, complex128 and those of ml_dtypes";
     if (consume("[") || consume("("))
       throw Error(file + " has an unsupported structured dtype" + supported);
     std::string_view descr = parseString();
     header.bigEndian = descr.starts_with('>');
     std::string_view code = descr.substr(descr.find_first_of("<>|=") == 0 ? 1 : 0);
+    if (code == kOpaqueByte) {
+      if (wanted.bytes != 1 || wanted.kind == NumberKind::Boolean ||
+          (wanted.isInteger() && wanted.bits == 8))
+        throw Error(file + " holds elements of one opaque byte, which cannot be " + wanted.name);
+      header.type.element = wanted.type;
+      header.container = SW_TYPE_UI8;
+      return;
+    }
     const Dtype *dtype = std::ranges::find(kDtypes, code, &Dtype::code);
     if (dtype == std::end(kDtypes))
       throw Error(file + " has the unsupported dtype " + quote(descr) + supported);
     header.type.element = dtype->element;
+    const ElementTypeInfo &stored = infoOf(dtype->element);
+    if (isOddInteger(wanted) && stored.bytes == wanted.bytes &&
+        (stored.isInteger() || stored.kind == NumberKind::Boolean))
+      header.container = std::exchange(header.type.element, wanted.type);
   }
 
   void parseSize() {
@@ -127,6 +158,7 @@ private:
 
   std::string_view rest;
   std::string file;
+  const ElementTypeInfo &wanted;
   NpyHeader header;
 };
 
@@ -169,9 +201,9 @@ void transpose(const char *source, char *target, const std::vector<int64_t> &sha
 template <size_t kElementBytes>
 Value normalize(Value value, const NpyHeader &header, const Allocator &allocator) {
   char *end = value.data() + value.type.byteSize();
-  if (header.bigEndian)
-    for (char *element = value.data(); element != end; element += kElementBytes)
-      std::reverse(element, element + kElementBytes);
+  if (size_t step = value.type.info().part().bytes; header.bigEndian)
+    for (char *number = value.data(); number != end; number += step)
+      std::reverse(number, number + step);
   if (value.type.element == SW_TYPE_I1)
     std::replace_if(value.data(), end, [](char byte) { return byte != 0; }, 1);
   if (!header.fortranOrder || value.type.shape.size() < 2 || value.data() == end)
@@ -181,11 +213,49 @@ Value normalize(Value value, const NpyHeader &header, const Allocator &allocator
   return rowMajor;
 }
 
+/// From the whole integers that a file holds. An opaque byte is like an unsigned one.
+Value narrow(const Value &wide, const Type &type, const Allocator &allocator) {
+  const ElementTypeInfo &from = wide.type.info();
+  const ElementTypeInfo &to = type.info();
+  Value value = Value::allocate(type, allocator);
+  for (size_t i = 0, count = type.elementCount(); i < count; ++i) {
+    uint64_t bits = wide.load(i);
+    bool isSigned = from.kind == NumberKind::Signless;
+    bool fitsSigned = isSigned && to.signExtend(bits) == from.signExtend(bits);
+    bool fitsUnsigned = bits <= lowBits(to.bits);
+    bool fits = to.kind == NumberKind::Signed && isSigned
+                    ? fitsSigned
+                    : fitsUnsigned || (fitsSigned && to.kind == NumberKind::Signless);
+    if (!fits)
+      throw Error("element " + std::to_string(i) + ", " + wide.format(i, "") +
+                  ", is out of range for " + to.name);
+    value.store(i, bits);
+  }
+  return value;
+}
+
+std::string makeHeader(const Type &type) {
+  if (type.shape.size() > kMaxRank)
+    throw Error("a .npy file cannot hold " + type.mlirSpelling());
+
+  std::vector<std::string> sizes(type.shape.size());
+  std::ranges::transform(type.shape, sizes.begin(), [](int64_t n) { return std::to_string(n); });
+  std::string text = std::string("{'descr': '") + (type.info().bytes == 1 ? '|' : '<') +
+                     chooseDtype(type.info()) + "', 'fortran_order': False, 'shape': (" +
+                     join(sizes) + (sizes.size() == 1 ? "," : "") + "), }";
+
+  // Version 1.0, whose 16-bit length is enough for any shape. The elements start on 64 bytes.
+  std::string header = std::string(kMagic) + std::string("\1\0\0\0", 4);
+  text.append(63 - (header.size() + text.size()) % 64, ' ').push_back('\n');
+  infoOf(SW_TYPE_UI16).store(header.data() + header.size() - 2, 0, text.size());
+  return header + text;
+}
+
 } // namespace
 
 bool startsWithNpy(InputFile &file) { return file.peek(kMagic.size()) == kMagic; }
 
-NpyHeader readNpyHeader(InputFile &file) {
+NpyHeader readNpyHeader(InputFile &file, sw_element_type wanted) {
   std::string name = quote(file.name());
   std::string_view start = file.peek(kMagic.size());
   if (start.empty())
@@ -197,22 +267,28 @@ NpyHeader readNpyHeader(InputFile &file) {
                        "as in 2x3xf32=@FILE");
 
   std::string prefix = readHeaderPart(file, kMagic.size() + 2);
-  uint64_t major = loadElement(prefix.data(), kMagic.size(), 1);
-  uint64_t minor = loadElement(prefix.data(), kMagic.size() + 1, 1);
+  uint64_t major = static_cast<unsigned char>(prefix[kMagic.size()]);
+  uint64_t minor = static_cast<unsigned char>(prefix.back());
   if (major < 1 || major > 3 || minor != 0)
     throw Error(name + " is in version " + std::to_string(major) + "." + std::to_string(minor) +
                 " of the .npy format; versions 1.0, 2.0 and 3.0 are supported");
 
   constexpr uint64_t kLongestHeader = 1 << 20;
-  std::string lengthField = readHeaderPart(file, major == 1 ? 2 : 4);
-  uint64_t length = loadElement(lengthField.data(), 0, lengthField.size());
+  const ElementTypeInfo &field = infoOf(major == 1 ? SW_TYPE_UI16 : SW_TYPE_UI32);
+  uint64_t length = field.load(readHeaderPart(file, field.bytes).data(), 0);
   if (length > kLongestHeader)
     throw Error(name + " is damaged: its .npy header claims " + counted(length, "byte") +
                 ", and the limit is " + std::to_string(kLongestHeader));
-  return HeaderParser(readHeaderPart(file, length), file.name()).parse();
+  return HeaderParser(readHeaderPart(file, length), file.name(), wanted).parse();
 }
 
 Value readElements(InputFile &file, const NpyHeader &header, const Allocator &allocator) {
+  if (header.container) {
+    NpyHeader stored = header;
+    stored.type.element = *std::exchange(stored.container, std::nullopt);
+    Value wide = readElements(file, stored, allocator);
+    return withContext(quote(file.name()), [&] { return narrow(wide, header.type, allocator); });
+  }
   size_t needed = withContext(quote(file.name()), [&] { return header.type.byteSize(); });
   auto require = [&](uint64_t available) {
     if (available < needed)
@@ -222,39 +298,35 @@ Value readElements(InputFile &file, const NpyHeader &header, const Allocator &al
   require(file.remaining().value_or(needed));
   Value value = Value::allocate(header.type, allocator);
   require(file.read(value.data(), needed));
-  switch (value.type.elementBytes()) {
+  switch (value.type.info().bytes) {
   case 1:
     return normalize<1>(value, header, allocator);
   case 2:
     return normalize<2>(value, header, allocator);
   case 4:
     return normalize<4>(value, header, allocator);
-  default:
+  case 8:
     return normalize<8>(value, header, allocator);
+  default:
+    return normalize<16>(value, header, allocator);
   }
 }
 
-std::string makeNpyHeader(const Type &type) {
-  // Signless integers are written as signed ones.
-  bool isUnsigned = kindOf(type.element) == ElementKind::Unsigned;
-  const Dtype *dtype = std::ranges::find_if(kDtypes, [&](const Dtype &candidate) {
-    return isUnsigned ? candidate.element == type.element
-                      : areCompatible(candidate.element, type.element);
-  });
-  if (dtype == std::end(kDtypes) || type.shape.size() > kMaxRank)
-    throw Error("a .npy file cannot hold " + type.mlirSpelling());
-
-  std::vector<std::string> sizes(type.shape.size());
-  std::ranges::transform(type.shape, sizes.begin(), [](int64_t n) { return std::to_string(n); });
-  std::string text = std::string("{'descr': '") + (type.elementBytes() == 1 ? '|' : '<') +
-                     std::string(dtype->code) + "', 'fortran_order': False, 'shape': (" +
-                     join(sizes) + (sizes.size() == 1 ? "," : "") + "), }";
-
-  // Version 1.0, whose 16-bit length is enough for any shape. The elements start on 64 bytes.
-  std::string header = std::string(kMagic) + std::string("\1\0\0\0", 4);
-  text.append(63 - (header.size() + text.size()) % 64, ' ').push_back('\n');
-  storeElement(header.data() + header.size() - 2, 0, 2, text.size());
-  return header + text;
+void writeNpy(const Value &value, const std::function<void(std::string_view)> &write) {
+  write(makeHeader(value.type));
+  const ElementTypeInfo &type = value.type.info();
+  if (type.bits == 8 * type.bytes)
+    return write(value.bytes());
+  constexpr size_t kPiece = 1 << 16;
+  bool isSigned = type.kind == NumberKind::Signless || type.kind == NumberKind::Signed;
+  for (size_t done = 0, count = value.type.elementCount(); done < count; done += kPiece) {
+    std::string piece;
+    for (size_t i = done; i < std::min(done + kPiece, count); ++i) {
+      uint64_t word = isSigned ? type.signExtend(value.load(i)) : value.load(i);
+      piece.append(reinterpret_cast<const char *>(&word), type.bytes);
+    }
+    write(piece);
+  }
 }
 
 } // namespace stepwell::tools

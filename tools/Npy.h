@@ -6,12 +6,15 @@
 #include "tools/InputFile.h"
 #include "tools/Value.h"
 
+#include <optional>
 #include <string>
 
 namespace stepwell::tools {
 
 struct NpyHeader {
   Type type;
+  /// The integers that hold the elements in the file, if NumPy has no type as narrow.
+  std::optional<sw_element_type> container;
   bool fortranOrder = false;
   bool bigEndian = false;
 };
@@ -20,14 +23,15 @@ struct NpyHeader {
 bool startsWithNpy(InputFile &file);
 
 /// Reads up to an array's elements, so that its type can be judged before memory is spent on it.
-NpyHeader readNpyHeader(InputFile &file);
+/// The type is `wanted` if the file holds what NumPy would use for that.
+NpyHeader readNpyHeader(InputFile &file, sw_element_type wanted);
 
 /// Reads the elements, and puts them in row-major order and this machine's byte order. Raw bytes
 /// are read in the same way, with a header that only gives their type.
 Value readElements(InputFile &file, const NpyHeader &header, const Allocator &allocator);
 
-/// What comes before the bytes of a value of this type.
-std::string makeNpyHeader(const Type &type);
+/// Writes a header and the elements. Those that are packed take a byte each.
+void writeNpy(const Value &value, const std::function<void(std::string_view)> &write);
 
 } // namespace stepwell::tools
 

@@ -2,8 +2,6 @@
 
 #include "tools/Printing.h"
 
-#include "tools/Element.h"
-
 #include <algorithm>
 #include <span>
 
@@ -38,9 +36,8 @@ private:
   void printRow(size_t length) {
     size_t shown = value.type.isScalar ? 1 : std::min(length, maxElements - printed);
     for (size_t i = 0; i < shown; ++i) {
-      uint64_t bits = loadElement(value.data(), printed++, value.type.elementBytes());
       write(i > 0 ? " " : "");
-      write(formatElement(value.type.element, bits, value.type.isScalar ? "%g" : "%G"));
+      write(value.format(printed++, value.type.isScalar ? "%g" : "%G"));
     }
     if (shown < length)
       write("...");

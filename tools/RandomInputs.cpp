@@ -49,31 +49,31 @@ void applyDim(const sw_function_info &function, const std::string &dim, NamedSiz
 
 /// Floats lie between -1 and 1. Integers are small and positive, which suits a divisor, a shift or
 /// a trip count as well as a factor.
-uint64_t randomElement(sw_element_type type, std::mt19937_64 &generator) {
-  switch (kindOf(type)) {
-  case ElementKind::Float:
-    return encodeFloat(type, std::uniform_real_distribution<>(-1, 1)(generator));
-  case ElementKind::Boolean:
-    return generator() % 2;
-  default:
-    return 1 + generator() % 7;
-  }
+uint64_t randomNumber(const ElementTypeInfo &type, std::mt19937_64 &generator) {
+  if (type.kind == NumberKind::Float)
+    return encodeFloat(type.type, std::uniform_real_distribution<>(
+                                      type.format.signBit() ? -1 : 0.25, 1)(generator));
+  return type.bits == 1 ? generator() % 2
+                        : 1 + generator() % std::min<uint64_t>(7, lowBits(type.bits - 1));
 }
 
 /// Drawing each element of a large tensor would take longer than the benchmark, so runs of them
 /// are copied from random places in a pool.
 void fillRandomly(const Value &value, std::mt19937_64 &generator) {
   constexpr size_t kRun = 4096;
-  size_t count = value.type.elementCount();
-  size_t elementBytes = value.type.elementBytes();
-  size_t run = std::min(kRun, count);
-  std::string pool(4 * run * elementBytes, '\0');
-  for (size_t i = 0; i < 4 * run; ++i)
-    storeElement(pool.data(), i, elementBytes, randomElement(value.type.element, generator));
-  for (size_t done = 0; done < count; done += run)
-    std::memcpy(value.data() + done * elementBytes,
-                pool.data() + generator() % (3 * run) * elementBytes,
-                std::min(run, count - done) * elementBytes);
+  const ElementTypeInfo &part = value.type.info().part();
+  size_t count = value.type.numberCount();
+  size_t poolCount = 4 * std::min(kRun, count);
+  std::string pool(part.bytesFor(poolCount), '\0');
+  for (size_t i = 0; i < poolCount; ++i)
+    part.store(pool.data(), i, randomNumber(part, generator));
+  size_t total = value.type.byteSize();
+  size_t run = part.bytesFor(poolCount / 4);
+  for (size_t done = 0; done < total; done += run)
+    std::memcpy(value.data() + done,
+                pool.data() + generator() % ((pool.size() - run) / part.bytes + 1) * part.bytes,
+                std::min(run, total - done));
+  part.clearPadding(value.data(), count);
 }
 
 } // namespace

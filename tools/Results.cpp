@@ -112,8 +112,9 @@ void ResultHandler::writeFiles(const std::vector<Value> &results) const {
                                                        : OutputFile::Mode::Replace);
     file->refuseTerminal();
     if (path.ends_with(".npy") || path.ends_with(".NPY"))
-      file->write(makeNpyHeader(results[i].type));
-    file->write(results[i].bytes());
+      writeNpy(results[i], [&](std::string_view bytes) { file->write(bytes); });
+    else
+      file->write(results[i].bytes());
   }
   std::ranges::for_each(files, &OutputFile::flush);
   std::ranges::for_each(files, &OutputFile::commit);

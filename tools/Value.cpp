@@ -2,7 +2,6 @@
 
 #include "tools/Value.h"
 
-#include "tools/Element.h"
 #include "tools/Error.h"
 
 #include <algorithm>
@@ -13,13 +12,13 @@ Type Type::of(const sw_value_info &info) {
   return {info.element_type, {info.shape, info.shape + info.rank}, info.is_scalar};
 }
 
-size_t Type::byteSize() const {
+size_t Type::elementCount() const {
   // Zeros are left out of the product, so that no stride of an empty tensor overflows either.
-  auto bytes = static_cast<int64_t>(elementBytes());
+  auto bytes = static_cast<int64_t>(info().bytes);
   for (int64_t size : shape)
     if (size != 0 && __builtin_mul_overflow(bytes, size, &bytes))
       throw Error("the size of " + mlirSpelling() + " overflows 64 bits");
-  return std::ranges::count(shape, 0) > 0 ? 0 : bytes;
+  return std::ranges::count(shape, 0) > 0 ? 0 : bytes / info().bytes;
 }
 
 bool Type::accepts(const Type &given) const {
@@ -29,21 +28,32 @@ bool Type::accepts(const Type &given) const {
          });
 }
 
-std::string Type::shortSpelling() const {
+static std::string spellSizes(const std::vector<int64_t> &shape) {
   std::string text;
   for (int64_t size : shape)
     text += (size == SW_DYNAMIC ? "?" : std::to_string(size)) + "x";
-  return text + sw_element_type_name(element);
+  return text;
 }
 
+std::string Type::shortSpelling() const { return spellSizes(shape) + shortNameOf(element); }
+
 std::string Type::mlirSpelling() const {
-  return isScalar ? shortSpelling() : "tensor<" + shortSpelling() + ">";
+  return isScalar ? info().name : "tensor<" + spellSizes(shape) + info().name + ">";
 }
 
 Value Value::allocate(Type type, const Allocator &allocator) {
   size_t bytes = type.byteSize();
   auto storage = withContext(type.mlirSpelling(), [&] { return allocator(bytes); });
+  type.info().clearPadding(storage.get(), type.elementCount());
   return {std::move(type), std::move(storage)};
+}
+
+std::string Value::format(size_t element, const char *floatFormat) const {
+  auto number = [&](size_t index) {
+    return formatElement(type.info().part().type, load(index), floatFormat);
+  };
+  return type.info().partCount() == 1 ? number(element)
+                                      : number(2 * element) + "," + number(2 * element + 1);
 }
 
 } // namespace stepwell::tools

@@ -3,7 +3,7 @@
 #ifndef STEPWELL_TOOLS_VALUE_H
 #define STEPWELL_TOOLS_VALUE_H
 
-#include "stepwell/runtime.h"
+#include "tools/Element.h"
 
 #include <cstdint>
 #include <functional>
@@ -26,10 +26,12 @@ struct Type {
 
   static Type of(const sw_value_info &info);
 
-  size_t elementBytes() const { return sw_element_type_size(element); }
-  /// Throws if it overflows.
-  size_t byteSize() const;
-  size_t elementCount() const { return byteSize() / elementBytes(); }
+  const ElementTypeInfo &info() const { return infoOf(element); }
+  /// These throw if the size overflows.
+  size_t elementCount() const;
+  size_t byteSize() const { return info().bytesFor(elementCount()); }
+  /// A complex element is two numbers.
+  size_t numberCount() const { return elementCount() * info().partCount(); }
 
   /// Whether a value of type `given` may be passed for this one. A scalar and a tensor of rank 0
   /// stand for each other.
@@ -49,11 +51,17 @@ struct Value {
   Type type;
   std::shared_ptr<char> storage;
 
-  /// Its elements are undefined.
+  /// Its elements are undefined, but any bits after the last are zero.
   static Value allocate(Type type, const Allocator &allocator);
 
   char *data() const { return storage.get(); }
   std::string_view bytes() const { return {data(), type.byteSize()}; }
+
+  /// One of its `numberCount` numbers, whose type is `type.info().part()`.
+  uint64_t load(size_t index) const { return type.info().part().load(data(), index); }
+  void store(size_t index, uint64_t bits) const { type.info().part().store(data(), index, bits); }
+  /// As `formatElement`. A comma joins the parts of a complex element.
+  std::string format(size_t element, const char *floatFormat) const;
 };
 
 } // namespace stepwell::tools

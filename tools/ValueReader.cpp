@@ -7,6 +7,7 @@
 #include "tools/Npy.h"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <cstring>
 
@@ -45,35 +46,45 @@ bool isFileReference(std::string_view text) {
   return text.starts_with('@') || (text.starts_with('+') && !isNumber(splitElements(text).front()));
 }
 
-Value splat(const Type &type, uint64_t bits, const Allocator &allocator) {
+/// Repeats the numbers of one element. Any that are left out are zero.
+Value splat(const Type &type, const std::vector<std::string_view> &numbers,
+            const Allocator &allocator) {
+  const ElementTypeInfo &part = type.info().part();
+  std::array<uint64_t, 2> bits = {};
+  for (size_t i = 0; i < numbers.size(); ++i)
+    bits[i] = parseElement(part.type, numbers[i]);
   Value value = Value::allocate(type, allocator);
+  // Eight of anything fill whole bytes.
+  constexpr size_t kFirst = 8;
+  for (size_t i = 0; i < std::min(kFirst, type.numberCount()); ++i)
+    value.store(i, bits[i % type.info().partCount()]);
   size_t total = type.byteSize();
-  if (total > 0)
-    storeElement(value.data(), 0, type.elementBytes(), bits);
-  for (size_t filled = type.elementBytes(); filled < total; filled *= 2)
+  for (size_t filled = part.bytesFor(kFirst); filled < total; filled *= 2)
     std::memcpy(value.data() + filled, value.data(), std::min(filled, total - filled));
+  part.clearPadding(value.data(), type.numberCount());
   return value;
 }
 
 Value parseElements(const Type &type, std::string_view text, const Allocator &allocator) {
-  if (trim(text).empty())
-    return splat(type, 0, allocator);
-  std::vector<std::string_view> elements = splitElements(text);
-  if (elements.size() == 1)
-    return splat(type, parseElement(type.element, elements.front()), allocator);
-  if (elements.size() != type.elementCount())
-    throw Error(type.mlirSpelling() + " has " + counted(type.elementCount(), "element") + ", but " +
-                std::to_string(elements.size()) + " are given");
+  std::vector<std::string_view> numbers = splitElements(text);
+  size_t parts = type.info().partCount();
+  if (trim(text).empty() || (!numbers.empty() && numbers.size() <= parts))
+    return splat(type, numbers, allocator);
+  if (numbers.size() != type.numberCount())
+    throw Error(type.mlirSpelling() + " has " +
+                counted(type.numberCount(), parts == 1 ? "element" : "part") + ", but " +
+                std::to_string(numbers.size()) + " are given");
   Value value = Value::allocate(type, allocator);
-  for (size_t i = 0; i < elements.size(); ++i)
-    storeElement(value.data(), i, type.elementBytes(), parseElement(type.element, elements[i]));
+  for (size_t i = 0; i < numbers.size(); ++i)
+    value.store(i, parseElement(type.info().part().type, numbers[i]));
   return value;
 }
 
 Error notAType(std::string_view text) {
-  std::vector<std::string> names;
-  for (sw_element_type type : allElementTypes())
-    names.emplace_back(sw_element_type_name(type));
+  std::vector<std::string> names = {"iN", "siN", "uiN"};
+  for (const ElementTypeInfo &info : kElementTypes)
+    if (info.type >= SW_TYPE_INDEX)
+      names.push_back(shortNameOf(info.type));
   return Error(quote(text) + " is not a type; write its sizes and then one of " + join(names) +
                ", as in 2x3xf32");
 }
@@ -94,7 +105,7 @@ std::optional<Type> parseType(std::string_view text) {
     rest.remove_prefix(1);
     type.shape.push_back(size);
   }
-  std::optional<sw_element_type> element = findElementType(rest);
+  std::optional<sw_element_type> element = parseElementType(rest);
   if (!element)
     return std::nullopt;
   if (overflows)
@@ -108,7 +119,7 @@ std::optional<Type> parseType(std::string_view text) {
 
 Value ValueReader::read(std::string_view text, sw_element_type untyped, const TypeCheck &check) {
   if (isFileReference(text) || text.starts_with('*'))
-    return readFile(text, std::nullopt, check);
+    return readFile(text, std::nullopt, untyped, check);
   if (text.starts_with('&') || text == "(null)")
     throw Error(quote(text) + " is a reference, but functions take only tensors and scalars");
 
@@ -116,7 +127,7 @@ Value ValueReader::read(std::string_view text, sw_element_type untyped, const Ty
   if (std::optional<Type> type = parseType(text.substr(0, equals))) {
     std::string_view elements = equals == std::string_view::npos ? "" : text.substr(equals + 1);
     if (isFileReference(elements))
-      return readFile(elements, type, check);
+      return readFile(elements, type, type->element, check);
     check(*type);
     return parseElements(*type, elements, allocator);
   }
@@ -142,10 +153,11 @@ InputFile &ValueReader::findFile(std::string_view reference) {
 }
 
 Value ValueReader::readFile(std::string_view reference, const std::optional<Type> &type,
-                            const TypeCheck &check) {
+                            sw_element_type wanted, const TypeCheck &check) {
   InputFile &file = findFile(reference);
   // Reading a .npy file as raw bytes would silently take its header for elements.
-  NpyHeader header = type && !startsWithNpy(file) ? NpyHeader{.type = *type} : readNpyHeader(file);
+  NpyHeader header =
+      type && !startsWithNpy(file) ? NpyHeader{.type = *type} : readNpyHeader(file, wanted);
   if (type && !type->accepts(header.type))
     throw Error(quote(file.name()) + " holds " + header.type.mlirSpelling() + ", not " +
                 type->mlirSpelling());

@@ -27,8 +27,8 @@ public:
   explicit ValueReader(Allocator allocator, FileOpener openFile = InputFile::open)
       : allocator(std::move(allocator)), openFile(std::move(openFile)) {}
 
-  /// A number that is written without a type is a scalar of type `untyped`. `*path` gives one array
-  /// each time, while `hasMore`.
+  /// A number that is written without a type is a scalar of type `untyped`, which is also the type
+  /// of a .npy file that cannot name its own. `*path` gives one array each time, while `hasMore`.
   Value read(std::string_view text, sw_element_type untyped, const TypeCheck &check);
 
   /// Whether `+path` has anything left to read.
@@ -38,7 +38,7 @@ private:
   /// `reference` is a path after `@`, `+` or `*`.
   InputFile &findFile(std::string_view reference);
   Value readFile(std::string_view reference, const std::optional<Type> &type,
-                 const TypeCheck &check);
+                 sw_element_type wanted, const TypeCheck &check);
 
   Allocator allocator;
   FileOpener openFile;

@@ -4,15 +4,27 @@
 
 namespace stepwell {
 
+LogicalResult refuseType(Operation *op, Type type) {
+  return op->emitError() << "the type " << type << " is not supported; elements may be index, "
+                         << "integers of 1 to 64 bits, floats of up to 16 bits, f32, f64, "
+                         << "complex<f32> or complex<f64>";
+}
+
+bool hasPackedStorage(RankedTensorType type) {
+  Attribute encoding = type.getEncoding();
+  return encoding && encoding.getAbstractAttribute().getName() == "iree_encoding.packed_storage";
+}
+
 LogicalResult verifyType(Operation *op, Type type) {
   auto tensor = dyn_cast<RankedTensorType>(type);
   if (!tensor && isa<ShapedType>(type))
     return op->emitError() << "Stepwell compiles programs on ranked tensors, but this uses "
                            << type;
-  if (!isSupportedElementType(tensor ? tensor.getElementType() : type))
-    return op->emitError() << "the type " << type << " is not supported; elements may be i1, i8, "
-                           << "i16, i32, i64, index, f16, bf16, f32 or f64";
-  if (tensor && tensor.getEncoding())
+  // An i128 holds a complex<f64>. `narrow-lower-complex` refuses one that the program wrote.
+  if (Type element = tensor ? tensor.getElementType() : type;
+      !isSupportedElementType(element) && !element.isSignlessInteger(128))
+    return refuseType(op, type);
+  if (tensor && tensor.getEncoding() && !hasPackedStorage(tensor))
     return op->emitError() << "the encoding of " << type << " is not supported";
   if (tensor && tensor.hasStaticShape() && !getStaticBytes(tensor))
     return op->emitError() << "the size of " << type << " overflows: it needs over 2^63 bytes";

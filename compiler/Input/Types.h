@@ -7,6 +7,12 @@
 
 namespace stepwell {
 
+/// Reports that the elements of `type` are not supported, and lists those that are.
+LogicalResult refuseType(Operation *op, Type type);
+
+/// Whether it has IREE's encoding that gives an i1 one bit.
+bool hasPackedStorage(RankedTensorType type);
+
 /// Reports, at `op`, a type that cannot be compiled.
 LogicalResult verifyType(Operation *op, Type type);
 

@@ -1,11 +1,23 @@
 #include "compiler/Narrow/Passes.h"
 
+#include "compiler/Pipeline.h"
+
 namespace stepwell {
 
-void addTypeLegalization(OpPassManager &pm) {}
+void addTypeLegalization(OpPassManager &pm) {
+  pm.addPass(createLowerComplexPass());
+  pm.addPass(createMakeSignlessPass());
+  // Last, since it brings back ui1.
+  pm.addPass(createExpandBitcastsPass());
+}
 
-void addKernelEmulation(OpPassManager &pm) {}
+void addKernelEmulation(OpPassManager &pm) {
+  pm.addPass(createEmulateFloatsPass());
+  // After floats, so that it sees how wide the elements that it unpacks will become.
+  pm.addPass(createEmulateMemoryPass());
+  pm.addPass(createSplitWideScalarsPass());
+}
 
-void addHostEmulation(OpPassManager &pm) {}
+void addHostEmulation(OpPassManager &pm) { addKernelEmulation(eachFunction(pm)); }
 
 } // namespace stepwell

@@ -19,7 +19,30 @@ DTYPES = {
     "i64": np.dtype(np.int64),
     "u8": np.dtype(np.uint8),
     "u16": np.dtype(np.uint16),
+    "complex<f32>": np.dtype(np.complex64),
+    "complex<f64>": np.dtype(np.complex128),
 }
+
+SMALL_FLOATS = {
+    "f8E3M4": np.dtype(ml_dtypes.float8_e3m4),
+    "f8E4M3": np.dtype(ml_dtypes.float8_e4m3),
+    "f8E4M3FN": np.dtype(ml_dtypes.float8_e4m3fn),
+    "f8E4M3FNUZ": np.dtype(ml_dtypes.float8_e4m3fnuz),
+    "f8E4M3B11FNUZ": np.dtype(ml_dtypes.float8_e4m3b11fnuz),
+    "f8E5M2": np.dtype(ml_dtypes.float8_e5m2),
+    "f8E5M2FNUZ": np.dtype(ml_dtypes.float8_e5m2fnuz),
+    "f8E8M0FNU": np.dtype(ml_dtypes.float8_e8m0fnu),
+    "f6E2M3FN": np.dtype(ml_dtypes.float6_e2m3fn),
+    "f6E3M2FN": np.dtype(ml_dtypes.float6_e3m2fn),
+    "f4E2M1FN": np.dtype(ml_dtypes.float4_e2m1fn),
+}
+DTYPES |= SMALL_FLOATS
+
+# An integer of any other width or sign is held in the smallest of NumPy's that fits it.
+for width in range(1, 65):
+    size = next(size for size in (1, 2, 4, 8) if 8 * size >= width)
+    for prefix, kind in {"i": "i", "si": "i", "ui": "u", "u": "u"}.items():
+        DTYPES.setdefault(f"{prefix}{width}", np.dtype(f"{kind}{size}"))
 
 
 def is_float(element):
@@ -27,7 +50,21 @@ def is_float(element):
 
 
 def mlir_element(element):
-    return element.replace("u", "i")
+    return re.sub(r"^u(?=\d)", "i", element)
+
+
+def integer_range(element):
+    width = int(element.lstrip("sui"))
+    low = -(2 ** (width - 1)) if DTYPES[element].kind == "i" else 0
+    return low, low + 2**width - 1
+
+
+def wrap(values, element):
+    """Integers as `element` holds them."""
+    dtype = DTYPES[element]
+    values = np.asarray(values).astype(dtype)
+    unused = 0 if element == "i1" else 8 * dtype.itemsize - int(element.lstrip("sui"))
+    return np.asarray(values << unused >> unused) if unused else values
 
 
 @dataclass(frozen=True)
@@ -51,26 +88,27 @@ class TensorType:
 def random_values(rng, shape, element):
     """Integers cover their whole range. Floats are +-[0.5, 1], so no term of a sum is small."""
     dtype = DTYPES[element]
+    if dtype.kind == "c":
+        real, imaginary = random_values(rng, (2, *shape), "f64")
+        return np.asarray(real + 1j * imaginary).astype(dtype)
     if is_float(element):
         values = np.asarray(rng.random(shape) - 0.5)
         return np.asarray(values + np.copysign(0.5, values)).astype(dtype)
-    low, high = (0, 1) if element == "i1" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+    low, high = integer_range(element)
     return np.asarray(rng.integers(low, high, shape, dtype, endpoint=True))
 
 
 def widen(array):
     """To the types of references. Wrapping in 64 bits agrees with wrapping in fewer."""
-    if array.dtype.kind == "b":
+    if array.dtype.kind in "bc":
         return array
     return array.astype(np.int64 if array.dtype.kind in "iu" else np.float64)
 
 
 def save_input(array, stem):
     """Writes `array` beside `stem`, and returns the value of `--input` that reads it."""
-    if array.dtype == DTYPES["bf16"]:  # .npy has no name for it.
-        array.tofile(f"{stem}.bin")
-        return "".join(f"{size}x" for size in array.shape) + f"bf16=@{stem}.bin"
-    np.save(f"{stem}.npy", array.view(array.dtype.str.replace("u", "i")))
+    # Integers are saved as signless.
+    np.save(f"{stem}.npy", array.view(f"i{array.itemsize}") if array.dtype.kind == "u" else array)
     return f"@{stem}.npy"
 
 
@@ -83,14 +121,12 @@ class Expected:
     absolute: float = 0.0
     relative: float = 0.0
 
-    @property
-    def suffix(self):
-        return ".bin" if self.element == "bf16" else ".npy"
+    suffix = ".npy"
 
     def load(self, path):
-        if self.element == "bf16":
-            return np.fromfile(path, DTYPES["bf16"]).reshape(np.shape(self.values))
-        return np.load(path)
+        array = np.load(path)
+        # NumPy has no name for the types of ml_dtypes.
+        return array.view(DTYPES[self.element]) if array.dtype.kind == "V" else array
 
     def describe_mismatch(self, actual):
         """Returns None if `actual` is right."""
@@ -101,7 +137,7 @@ class Expected:
             actual = widen(actual)
             right = np.isclose(actual, expected, self.relative, self.absolute, equal_nan=True)
         else:
-            expected = expected.astype(dtype)
+            expected = wrap(expected, self.element)
             right = actual == expected
         if np.all(right):
             return None

@@ -31,7 +31,7 @@ Seeds npySeeds() {
   Seeds seeds;
   for (const char *text : {"2x3x2xi16=7", "f64=1", "0x3xbf16", "3x2xi1=1", "18x2xf32=2"}) {
     Value value = parseValue(text);
-    std::string bytes = makeNpyHeader(value.type).append(value.bytes());
+    std::string bytes = toNpy(value);
     std::string reordered = bytes;
     reordered.replace(reordered.find("False"), 5, "True ");
     reordered[reordered.find_first_of("<|", reordered.find("descr"))] = '>';

@@ -51,6 +51,43 @@ TEST(Element, AFloatTooLargeIsRefusedAndOneTooSmallIsZero) {
   EXPECT_EQ(parseElement(SW_TYPE_F16, "-INF"), 0xFC00U);
 }
 
+TEST(Element, EverySmallFloatRoundsToNearestEven) {
+  for (const ElementTypeInfo &info : kElementTypes) {
+    if (info.kind != NumberKind::Float || info.bits > 8)
+      continue;
+    for (uint64_t bits = 0; bits < info.format.largest(); ++bits) {
+      double middle = (info.decodeFloat(bits) + info.decodeFloat(bits + 1)) / 2;
+      ASSERT_EQ(encodeFloat(info.type, std::nextafter(middle, 0)), bits) << info.name;
+      ASSERT_EQ(encodeFloat(info.type, middle), bits + (info.format.signBit() ? bits % 2 : 1));
+      ASSERT_EQ(encodeFloat(info.type, std::nextafter(middle, HUGE_VAL)), bits + 1) << info.name;
+    }
+  }
+}
+
+TEST(Element, ASmallFloatIsRefusedWhereItsFormatHasNoSuchValue) {
+  EXPECT_EQ(parseElement(SW_TYPE_F8E4M3FN, "464"), 0x7EU);
+  EXPECT_EQ(parseElement(SW_TYPE_F8E4M3FNUZ, "nan"), 0x80U);
+  EXPECT_EQ(parseElement(SW_TYPE_F8E4M3FNUZ, "-0"), 0U);
+  EXPECT_EQ(parseElement(SW_TYPE_F8E5M2, "-inf"), 0xFCU);
+  EXPECT_EQ(parseElement(SW_TYPE_F4E2M1FN, "-6.9"), 0xFU);
+  for (const char *text : {"465", "inf"})
+    EXPECT_THROW(parseElement(SW_TYPE_F8E4M3FN, text), Error) << text;
+  for (const char *text : {"7", "inf", "nan"})
+    EXPECT_THROW(parseElement(SW_TYPE_F4E2M1FN, text), Error) << text;
+  for (const char *text : {"0", "-1"})
+    EXPECT_THROW(parseElement(SW_TYPE_F8E8M0FNU, text), Error) << text;
+}
+
+TEST(Element, NarrowValuesLieFromTheLowBitsUp) {
+  EXPECT_EQ(parseValue("3xi4=1 -1 7").bytes(), "\xF1\x07");
+  EXPECT_EQ(parseValue("11xui2=3").bytes(), "\xFF\xFF\x3F");
+  EXPECT_EQ(parseValue("i24=-2").bytes(), std::string("\xFE\xFF\xFF\0", 4));
+  for (const char *text :
+       {"2x3xsi3=[-4 3 0][1 2 -1]", "9xui1=1 0 0 1 1 0 1 0 1", "2xcf64=1,2 3,-4"})
+    EXPECT_EQ(show(parseValue(text)), text);
+  EXPECT_EQ(errorOf([] { parseValue("2xi4=16"); }), "'16' is out of range for i4 (-8 to 15)");
+}
+
 TEST(Element, SignlessIntegersTakeBothRanges) {
   EXPECT_EQ(parseElement(SW_TYPE_I8, "-128"), 0x80U);
   EXPECT_EQ(parseElement(SW_TYPE_I8, "255"), 0xFFU);

@@ -41,18 +41,37 @@ TEST(Npy, MakesEveryTrueByteOne) {
 
 TEST(Npy, ReadsBackEveryTypeThatItWrites) {
   for (sw_element_type element : allElementTypes()) {
-    Value value = parseValue("3x1x" + std::string(sw_element_type_name(element)) + "=1 0 1");
-    std::string header = makeNpyHeader(value.type);
-    EXPECT_EQ(header.size() % 64, 0U);
-    Value back = load(header + std::string(value.bytes()));
+    Value value = Value::allocate({element, {3, 1}}, allocateSmall);
+    for (size_t i = 0; i < value.type.numberCount(); ++i)
+      value.store(i, 0x9E3779B97F4A7C15 * (i + 1));
+    std::string file = toNpy(value);
+    EXPECT_EQ((file.size() - 3 * value.type.info().bytes) % 64, 0U);
+    Value back = makeReader({{"a.npy", file}}).read("@a.npy", element, acceptAnyType);
     EXPECT_TRUE(value.type.accepts(back.type)) << back.type.mlirSpelling();
     EXPECT_EQ(back.bytes(), value.bytes());
   }
 }
 
+TEST(Npy, NarrowsIntegersThatFit) {
+  auto read = [](const char *type, const std::string &dtype, const std::string &elements) {
+    std::string header = "{'descr': '" + dtype + "', 'fortran_order': False, 'shape': (3,)}";
+    return show(makeReader({{"a", withHeader(header, elements)}})
+                    .read("@a", *parseElementType(type), acceptAnyType));
+  };
+  EXPECT_EQ(read("i4", "|i1", "\xF8\7\17"), "3xi4=-8 7 -1");
+  EXPECT_EQ(read("si4", "<V1", "\10\7\17"), "3xsi4=-8 7 -1");
+  EXPECT_EQ(read("f4E2M1FN", "<V1", "\1\7\17"), "3xf4E2M1FN=0.5 6 -6");
+  EXPECT_EQ(errorOf([&] { read("si4", "|i1", "\1\2\10"); }),
+            "'a': element 2, 8, is out of range for si4");
+  EXPECT_EQ(errorOf([&] { read("ui4", "|i1", "\1\xFF\1"); }),
+            "'a': element 1, -1, is out of range for ui4");
+  EXPECT_EQ(errorOf([&] { read("f32", "<V1", "\1\1\1"); }),
+            "'a' holds elements of one opaque byte, which cannot be f32");
+}
+
 TEST(Npy, AFileCutAnywhereSaysSo) {
   Value value = parseValue("2x3xf32=1");
-  std::string bytes = makeNpyHeader(value.type) + std::string(value.bytes());
+  std::string bytes = toNpy(value);
   for (size_t size = 1; size < bytes.size(); ++size)
     EXPECT_TRUE(loadError(bytes.substr(0, size)).starts_with("'a.npy' is cut short")) << size;
 }

@@ -88,7 +88,7 @@ TEST_F(ValueListTest, RandomInputsVaryWithinTheirRangeAndRepeat) {
 
   std::set<double> numbers;
   for (size_t i = 0; i < inputs[0].type.elementCount(); ++i)
-    numbers.insert(decodeFloat(SW_TYPE_F32, loadElement(inputs[0].data(), i, 4)));
+    numbers.insert(decodeFloat(SW_TYPE_F32, inputs[0].load(i)));
   EXPECT_GT(numbers.size(), 4000U);
   EXPECT_NEAR(*numbers.begin(), -0.99, 0.01);
   EXPECT_NEAR(*numbers.rbegin(), 0.99, 0.01);

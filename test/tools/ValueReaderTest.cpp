@@ -16,7 +16,7 @@ std::string parseError(const std::string &text) {
 
 std::string npyOf(const std::string &text) {
   Value value = parseValue(text);
-  return makeNpyHeader(value.type) + std::string(value.bytes());
+  return toNpy(value);
 }
 
 TEST(ValueReader, TakesAnySeparators) {

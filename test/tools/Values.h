@@ -4,6 +4,7 @@
 #define STEPWELL_TEST_TOOLS_VALUES_H
 
 #include "tools/Error.h"
+#include "tools/Npy.h"
 #include "tools/Printing.h"
 #include "tools/ValueReader.h"
 
@@ -32,6 +33,12 @@ inline ValueReader makeReader(std::map<std::string, std::string> files = {}) {
 
 inline Value parseValue(std::string_view text, sw_element_type untyped = SW_TYPE_I32) {
   return makeReader().read(text, untyped, acceptAnyType);
+}
+
+inline std::string toNpy(const Value &value) {
+  std::string file;
+  writeNpy(value, [&](std::string_view bytes) { file += bytes; });
+  return file;
 }
 
 /// The printed form, without its newline.

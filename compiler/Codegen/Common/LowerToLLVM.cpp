@@ -112,6 +112,28 @@ struct ExpandIntegerPower : OpConversionPattern<math::IPowIOp> {
   }
 };
 
+/// A view of an argument is gone by now. This is for one of scratch, or of another view.
+struct LowerView : ConvertOpToLLVMPattern<sw::ViewOp> {
+  using ConvertOpToLLVMPattern::ConvertOpToLLVMPattern;
+
+  LogicalResult matchAndRewrite(sw::ViewOp op, OpAdaptor adaptor,
+                                ConversionPatternRewriter &rewriter) const override {
+    Location location = op.getLoc();
+    Value data = MemRefDescriptor(adaptor.getSource()).alignedPtr(rewriter, location);
+    data = LLVM::GEPOp::create(rewriter, location, data.getType(), rewriter.getI8Type(), data,
+                               ArrayRef<LLVM::GEPArg>{createIndexAttrConstant(
+                                   rewriter, location, getIndexType(), op.getOffset())});
+    SmallVector<Value> sizes;
+    SmallVector<Value> strides;
+    Value count;
+    getMemRefDescriptorSizes(location, op.getType(), adaptor.getSizes(), rewriter, sizes, strides,
+                             count, /*sizeInBytes=*/false);
+    rewriter.replaceOp(op, Value(createMemRefDescriptor(location, op.getType(), data, data, sizes,
+                                                        strides, rewriter)));
+    return success();
+  }
+};
+
 } // namespace
 
 /// `scf` has no early return, so this waits until the function is blocks and branches.
@@ -176,6 +198,7 @@ struct LowerKernelsToLLVM : impl::LowerKernelsToLLVMPassBase<LowerKernelsToLLVM>
     LLVMTypeConverter converter(&getContext());
     RewritePatternSet patterns(&getContext());
     populateFinalizeMemRefToLLVMConversionPatterns(converter, patterns);
+    patterns.add<LowerView>(converter);
     populateVectorToLLVMConversionPatterns(converter, patterns, /*reassociateFPReductions=*/true);
     if (failed(convertToLLVM(getOperation(), converter, std::move(patterns))))
       signalPassFailure();
