@@ -17,7 +17,9 @@ void DiagnosticCollector::collect(Diagnostic &diagnostic) {
   if (hasError)
     return;
   hasError = diagnostic.getSeverity() == DiagnosticSeverity::Error;
-  print(diagnostic, hasError ? "error" : "warning");
+  print(diagnostic, diagnostic.getSeverity() == DiagnosticSeverity::Remark ? "note"
+                    : hasError                                             ? "error"
+                                                                           : "warning");
   for (const Diagnostic &note : diagnostic.getNotes())
     print(note, "note");
 }

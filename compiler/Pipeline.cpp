@@ -21,12 +21,15 @@
 namespace stepwell {
 
 void addCleanup(OpPassManager &pm) {
-  // This one also erases the copy of a diagonal; `input-decompose` has its sound half.
-  std::string unsound = "(anonymous namespace)::EraseIdentityLinalgOp<mlir::linalg::GenericOp>";
+  std::array<std::string, 2> unwanted = {
+      // It also erases the copy of a diagonal; `input-decompose` has its sound half.
+      "(anonymous namespace)::EraseIdentityLinalgOp<mlir::linalg::GenericOp>",
+      // It makes an `arith.select` of tensors.
+      "(anonymous namespace)::ConvertTrivialIfToSelect"};
   pm.addPass(createCanonicalizerPass(
       GreedyRewriteConfig().setUseTopDownTraversal().setRegionSimplificationLevel(
           GreedySimplifyRegionLevel::Normal),
-      unsound));
+      unwanted));
   pm.addPass(createCSEPass());
 }
 

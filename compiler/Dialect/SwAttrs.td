@@ -58,15 +58,6 @@ def Sw_TargetAttr : Sw_Attr<"Target", "target"> {
                         StringRefParameter<>:$chip, StringRefParameter<>:$features);
 }
 
-def Sw_PlainScheduleAttr : Sw_Attr<"PlainSchedule", "plain_schedule"> {
-  let summary = "Scalar loops over tiles: the schedule that fits any op";
-  let description = [{
-    Loop i of the kernel's main op is cut into tiles of `tiles[i]` iterations, or left whole for 0.
-    Tiles run in parallel. Within one, the loops nest in `order`, outermost first.
-  }];
-  let parameters = (ins Sw_Integers:$tiles, Sw_Integers:$order);
-}
-
 def Sw_LoopNestAttr : Sw_Attr<"LoopNest", "nest"> {
   let summary = "Loops over the elements of one tensor of a kernel";
   let description = [{

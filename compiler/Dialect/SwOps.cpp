@@ -1,3 +1,4 @@
+#include "compiler/Dialect/Generic.h"
 #include "compiler/Dialect/Sw.h"
 
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
@@ -41,14 +42,14 @@ ModuleOp stepwell::getKernelsModule(ModuleOp variant) {
 
 Operation *stepwell::getRootOp(KernelOp kernel) {
   for (Operation &op : llvm::reverse(kernel.front()))
-    if (!isa<bufferization::MaterializeInDestinationOp, ReturnOp>(op))
-      return llvm::any_of(op.getResultTypes(), llvm::IsaPred<TensorType>) ? &op : nullptr;
+    if (llvm::any_of(op.getResultTypes(), llvm::IsaPred<TensorType>))
+      return &op;
   return nullptr;
 }
 
 Operation *stepwell::getMainOp(KernelOp kernel) {
   for (auto op : llvm::reverse(llvm::to_vector(kernel.getOps<linalg::GenericOp>())))
-    if (op.getNumReductionLoops() > 0)
+    if (isReduction(op))
       return op;
   return getRootOp(kernel);
 }

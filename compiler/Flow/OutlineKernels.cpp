@@ -1,144 +1,190 @@
 // Separates what a device computes from the host code that orders it:
-//   %z = linalg.fill 0.0 outs(%e)
-//   %c = linalg.generic ins(%a, %b) outs(%z)
-//   ->  %c = sw.dispatch @sw.kernels::@f_contraction ins(%a, %b) outs(tensor.empty)
-// with both ops in the kernel.
+//   %c = linalg.generic ins(%a, %b) outs(linalg.fill)
+//   %d = linalg.generic ins(%c, %bias)
+//   ->  %d = sw.dispatch @sw.kernels::@f_contraction ins(%a, %b, %bias) outs(tensor.empty)
+// with all three ops in the kernel.
 
 #include "compiler/Dialect/Contraction.h"
-#include "compiler/Dialect/Index.h"
+#include "compiler/Dialect/Generic.h"
+#include "compiler/Dialect/Sizes.h"
+#include "compiler/Flow/Fusion.h"
 #include "compiler/Flow/Passes.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
-#include "mlir/Dialect/Tensor/Utils/Utils.h"
 #include "mlir/IR/Matchers.h"
-#include "mlir/Transforms/RegionUtils.h"
 
 namespace stepwell {
 #define GEN_PASS_DEF_OUTLINEKERNELSPASS
 #include "compiler/Flow/Passes.h.inc"
 
-/// Bufferization takes more than linear time in the length of a chain.
-constexpr size_t kMostInsertions = 32;
-
-static bool isComputation(Operation *op) {
-  return isa<linalg::LinalgOp, tensor::InsertSliceOp, tensor::InsertOp>(op);
-}
-
-/// Whether the result of `op` depends on what `destination` held.
-static bool reads(Operation *op, OpOperand &destination) {
-  auto linalgOp = dyn_cast<linalg::LinalgOp>(op);
-  if (!linalgOp || linalgOp.payloadUsesValueFromOperand(&destination))
-    return true;
-  // Any other map may leave elements unwritten, and so may a further loop that is empty.
-  return !linalgOp.getMatchingIndexingMap(&destination).isPermutation();
-}
-
 /// The arithmetic that `op` does, where a multiply-add is two operations.
-static Value countOperations(Emitter &b, Operation *op) {
+static Index countOperations(Emitter &b, Operation *op) {
+  auto getSize = [&](Value tensor, int64_t dimension) { return deriveSize(b, tensor, dimension); };
+  if (auto attention = dyn_cast<sw::AttentionOp>(op)) {
+    using Role = sw::AttentionOp::Role;
+    std::map<Role, Index> sizes = {{Role::Depth, 1}, {Role::Column, 1}};
+    Index scores = 2;
+    for (auto [loop, role] : llvm::enumerate(attention.getRoles())) {
+      Index &total = sizes.contains(role) ? sizes[role] : scores;
+      total = total * std::apply(getSize, attention.getLoopSource(loop));
+    }
+    return scores * (sizes[Role::Depth] + sizes[Role::Column]);
+  }
   auto generic = dyn_cast<linalg::GenericOp>(op);
   if (!generic)
-    return Index(0).get(b);
-  Index count = llvm::count_if(*generic.getBody(), [](Operation &inner) {
+    return 0;
+  int64_t count = llvm::count_if(*generic.getBody(), [](Operation &inner) {
     return inner.hasTrait<OpTrait::Elementwise>() && !isa<CastOpInterface>(inner);
   });
-  for (unsigned loop : llvm::seq(generic.getNumLoops())) {
-    Value operand;
-    unsigned dimension = 0;
-    if (succeeded(generic.mapIterationSpaceDimToOperandDim(loop, operand, dimension)))
-      count = count * sizeOf(b, getFirstDestination(operand), dimension);
-  }
-  return count.get(b);
+  return count == 0 ? 0 : product(getLoopSizes(generic, getSize)) * count;
 }
 
-static std::string nameKernel(Operation *op) {
-  std::string name = op->getParentOfType<func::FuncOp>().getName().str();
+static std::string nameKernel(sw::KernelOp kernel, func::FuncOp function) {
+  std::string name = function.getName().str();
   std::ranges::replace_if(name, [](char c) { return !llvm::isAlnum(c); }, '_');
-  return name + "_" + (Contraction::match(op) ? "contraction" : op->getName().stripDialect().str());
+  Operation *op = getMainOp(kernel);
+  StringRef kind = Contraction::match(op)       ? "contraction"
+                   : isReduction(op)            ? "reduction"
+                   : isa<linalg::GenericOp>(op) ? "elementwise"
+                                                : op->getName().stripDialect();
+  return name + "_" + kind.str();
+}
+
+/// Fusion must not see a size as a use of a tensor's elements.
+static void resolveSizes(func::FuncOp function) {
+  function.walk([](tensor::DimOp dim) {
+    std::optional<int64_t> dimension = dim.getConstantIndex();
+    if (!dimension || !dim.getSource().getDefiningOp())
+      return;
+    Emitter b(dim.getLoc(), dim);
+    dim.replaceAllUsesWith(deriveSize(b, dim.getSource(), *dimension).get(b));
+    dim.erase();
+  });
 }
 
 namespace {
 
-/// The ops that make one destination of a kernel, first to last, and the tensor they start from.
-struct Destination {
-  SmallVector<Operation *> producers;
-  Value start;
+/// Copies the ops of a fusion into a region, at first on the host's values.
+class BodyBuilder {
+public:
+  BodyBuilder(const Fusion &fusion, Region &body)
+      : fusion(fusion), host(fusion.root->getLoc(), fusion.root),
+        b(host.getLoc(), host.getContext()) {
+    b.setInsertionPointToStart(&body.emplaceBlock());
+  }
+
+  /// Gives the tensors that the destinations start as.
+  Values run() {
+    for (Operation *producer : fusion.producers)
+      copy(producer);
+    Operation *root = copy(fusion.root);
+    sw::ReturnOp::create(b, root->getResults());
+    Values starts;
+    for (auto [original, result] : llvm::zip_equal(fusion.root->getResults(), root->getResults()))
+      starts.push_back(addDestination(original, result));
+    return starts;
+  }
+
+private:
+  Operation *copy(Operation *op) {
+    Values operands(
+        llvm::map_range(op->getOpOperands(), [&](OpOperand &operand) { return map(operand); }));
+    Operation *clone = b.insert(op->clone());
+    clone->setOperands(operands);
+    copies.map(op->getResults(), clone->getResults());
+    return clone;
+  }
+
+  Value map(OpOperand &operand) {
+    Value value = operand.get();
+    if (!isa<TensorType>(value.getType()))
+      return value;
+    if (fusion.fused.contains(&operand))
+      return copies.lookup(value);
+    if (needsData(operand) && !startsAsFill(operand))
+      return value;
+    Value empty = createEmptyLike(host, value);
+    empty.getDefiningOp()->remove();
+    b.insert(empty.getDefiningOp());
+    if (!needsData(operand))
+      return empty;
+    auto fill = value.getDefiningOp<linalg::FillOp>();
+    return linalg::FillOp::create(b, fill.getLoc(), fill.value(), empty).getResult(0);
+  }
+
+  Value addDestination(Value original, Value result) {
+    Block *block = b.getBlock();
+    Value argument = block->addArgument(result.getType(), result.getLoc());
+    OpOperand *start = nullptr;
+    int64_t length = 0;
+    while (result.getParentBlock() == block) {
+      auto op = result.getDefiningOp<DestinationStyleOpInterface>();
+      if (!op)
+        break;
+      start = op.getTiedOpOperand(cast<OpResult>(result));
+      result = start->get();
+      ++length;
+    }
+    if (result.getParentBlock() == block) {
+      if (auto empty = result.getDefiningOp<tensor::EmptyOp>()) {
+        start->set(argument);
+        empty->erase();
+      }
+      return createEmptyLike(host, original);
+    }
+    // Only the root's own destination is read at the very element that is then written.
+    if (length > 1 && !isa<tensor::InsertOp>(fusion.root))
+      return createEmptyLike(host, original);
+    start->set(argument);
+    return result;
+  }
+
+  const Fusion &fusion;
+  Emitter host;
+  Emitter b;
+  IRMapping copies;
 };
 
 class Outliner {
 public:
   explicit Outliner(ModuleOp kernels) : kernels(kernels), symbols(kernels) {}
 
-  void outline(Operation *op) {
-    Emitter b(op->getLoc(), op);
-    SmallVector<Destination> destinations;
-    for (OpOperand &operand : cast<DestinationStyleOpInterface>(op).getDpsInitsMutable())
-      destinations.push_back(collectDestination(b, operand));
-
-    // The kernel is first built on the host's values; those that it uses become its inputs.
-    Values starts(llvm::map_range(destinations, [](const Destination &d) { return d.start; }));
-    Region body;
-    buildBody(body.emplaceBlock(), op, destinations);
-    Values inputs = isolate(body);
-
-    OpBuilder builder(op->getContext());
-    OwningOpRef<sw::KernelOp> kernel = sw::KernelOp::create(
-        builder, op->getLoc(), nameKernel(op),
-        builder.getFunctionType(body.getArgumentTypes(), op->getResultTypes()));
-    kernel->getBody().takeBody(body);
-    auto symbol = SymbolRefAttr::get(kernels.getSymNameAttr(),
-                                     FlatSymbolRefAttr::get(share(std::move(kernel))));
-    op->replaceAllUsesWith(sw::DispatchOp::create(b, op->getResultTypes(), symbol, inputs, starts,
-                                                  countOperations(b, op)));
-    op->erase();
+  void run(Block &block) {
+    for (Operation &op : block)
+      if (!isComputation(&op))
+        for (Region &region : op.getRegions())
+          for (Block &inner : region)
+            run(inner);
+    for (const Fusion &fusion : planFusion(block, getTarget(kernels)))
+      outline(fusion);
+    // What is left of them has been copied into kernels, its checks included.
+    for (Operation &op : llvm::make_early_inc_range(llvm::reverse(block)))
+      if (isComputation(&op) ? op.use_empty() : !op.getNumRegions() && isOpTriviallyDead(&op))
+        op.erase();
   }
 
 private:
-  static Destination collectDestination(Emitter &b, OpOperand &operand) {
-    Destination destination;
-    OpOperand *use = &operand;
-    while (reads(use->getOwner(), *use)) {
-      Operation *producer = use->get().getDefiningOp();
-      bool joinsInsertions = isa_and_present<tensor::InsertOp>(producer) && producer->hasOneUse() &&
-                             destination.producers.size() < kMostInsertions &&
-                             isa<tensor::InsertOp>(use->getOwner());
-      if (!isa_and_present<linalg::FillOp>(producer) && !joinsInsertions) {
-        destination.start = use->get();
-        break;
-      }
-      destination.producers.push_back(producer);
-      use = cast<DestinationStyleOpInterface>(producer).getDpsInitOperand(0);
-    }
-    std::ranges::reverse(destination.producers);
-    if (!destination.start)
-      destination.start = createEmptyLike(b, use->get());
-    return destination;
-  }
+  void outline(const Fusion &fusion) {
+    Operation *root = fusion.root;
+    OpBuilder builder(root->getContext());
+    OwningOpRef<sw::KernelOp> kernel =
+        sw::KernelOp::create(builder, root->getLoc(), "", builder.getFunctionType({}, {}));
+    Values starts = BodyBuilder(fusion, kernel->getBody()).run();
+    Values inputs = isolate(kernel->getBody());
+    kernel->setType(
+        builder.getFunctionType(kernel->getBody().getArgumentTypes(), root->getResultTypes()));
+    kernel->setName(nameKernel(*kernel, root->getParentOfType<func::FuncOp>()));
 
-  static Value createEmptyLike(Emitter &b, Value tensor) {
-    tensor = getFirstDestination(tensor);
-    if (tensor.getDefiningOp<tensor::EmptyOp>())
-      return tensor;
-    return tensor::EmptyOp::create(b, cast<RankedTensorType>(tensor.getType()),
-                                   tensor::createDynamicDimValues(b, b.getLoc(), tensor));
-  }
-
-  static void buildBody(Block &block, Operation *op, ArrayRef<Destination> destinations) {
-    OpBuilder builder(op->getContext());
-    builder.setInsertionPointToStart(&block);
-    auto cloneInto = [&](Operation *original, ValueRange inits) {
-      auto copy = cast<DestinationStyleOpInterface>(builder.clone(*original));
-      copy.getDpsInitsMutable().assign(inits);
-      return copy->getResults();
-    };
-    Values inits;
-    for (const Destination &destination : destinations) {
-      Value init = block.addArgument(destination.start.getType(), op->getLoc());
-      for (Operation *producer : destination.producers)
-        init = cloneInto(producer, init).front();
-      inits.push_back(init);
-    }
-    sw::ReturnOp::create(builder, op->getLoc(), cloneInto(op, inits));
+    Emitter b(root->getLoc(), root);
+    Index operations = countOperations(b, root);
+    for (Operation *producer : fusion.producers)
+      operations = operations + countOperations(b, producer);
+    auto symbol = SymbolRefAttr::get(kernels.getSymNameAttr(),
+                                     FlatSymbolRefAttr::get(share(std::move(kernel))));
+    root->replaceAllUsesWith(sw::DispatchOp::create(b, root->getResultTypes(), symbol, inputs,
+                                                    starts, operations.get(b)));
+    root->erase();
   }
 
   /// Replaces the outside values that `body` uses by leading arguments, and returns them.
@@ -156,15 +202,20 @@ private:
     IRMapping inside;
     for (OpOperand *use : uses) {
       Value value = use->get();
-      bool isTensor = isa<TensorType>(value.getType());
-      // Each operand of the main op has its own argument, as each may get its own encoding.
-      bool isMainOperand = isTensor && use->getOwner()->getBlock() == &block;
-      if (!isTensor && matchPattern(value, m_Constant())) {
-        if (!inside.contains(value))
-          builder.clone(*value.getDefiningOp(), inside);
-      } else if (isMainOperand || !inside.contains(value)) {
-        inside.map(value, block.insertArgument(inputs.size(), value.getType(), value.getLoc()));
+      auto addArgument = [&] {
         inputs.push_back(value);
+        return block.insertArgument(inputs.size() - 1, value.getType(), value.getLoc());
+      };
+      // Each operand of a contraction has its own argument, as each may get its own encoding.
+      if (Contraction::match(use->getOwner())) {
+        use->set(addArgument());
+        continue;
+      }
+      if (!inside.contains(value)) {
+        if (!isa<TensorType>(value.getType()) && matchPattern(value, m_Constant()))
+          builder.clone(*value.getDefiningOp(), inside);
+        else
+          inside.map(value, addArgument());
       }
       use->set(inside.lookup(value));
     }
@@ -177,7 +228,8 @@ private:
     llvm::hash_code hash = hash_value(kernel->getFunctionType());
     auto flags = OperationEquivalence::IgnoreLocations;
     kernel->getBody().walk([&](Operation *inner) {
-      hash = llvm::hash_combine(hash, inner->getName(), inner->getAttrDictionary());
+      hash = llvm::hash_combine(hash, inner->getName(), inner->getAttrDictionary(),
+                                llvm::hash_combine_range(inner->getResultTypes()));
       if (isa<sw::AssertOp>(inner))
         flags = OperationEquivalence::None;
     });
@@ -202,20 +254,10 @@ struct OutlineKernels : impl::OutlineKernelsPassBase<OutlineKernels> {
     auto kernels = ModuleOp::create(variant.getLoc(), StringRef(sw::SwDialect::kKernelsModule));
     variant.getBody()->push_front(kernels);
     Outliner outliner(kernels);
-    // Last op first, so that a producer is still there to be copied, and dead once it has been.
-    std::function<void(Block &)> visit = [&](Block &block) {
-      for (Operation &op : llvm::make_early_inc_range(llvm::reverse(block))) {
-        if (isOpTriviallyDead(&op))
-          op.erase();
-        else if (isComputation(&op))
-          outliner.outline(&op);
-        else
-          for (Region &region : op.getRegions())
-            llvm::for_each(region, visit);
-      }
-    };
-    for (auto function : variant.getOps<func::FuncOp>())
-      visit(function.front());
+    for (auto function : variant.getOps<func::FuncOp>()) {
+      resolveSizes(function);
+      outliner.run(function.front());
+    }
   }
 };
 

@@ -23,8 +23,8 @@ def SplatToFillPass : Pass<"flow-splat-to-fill", "::mlir::func::FuncOp"> {
 def OutlineKernelsPass : Pass<"flow-outline-kernels", "::mlir::ModuleOp"> {
   let summary = "Move each computation on tensors into a kernel, and dispatch it";
   let description = [{
-    A kernel is one main op, with the fills or insertions that make its destinations. Where it
-    does not read a destination, the dispatch's is a `tensor.empty`. Equal kernels are shared.
+    A kernel is the ops that fusion groups. Where its last op does not read a destination, the
+    dispatch's is a `tensor.empty`. Equal kernels are shared.
   }];
   let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::tensor::TensorDialect",
                            "::stepwell::sw::SwDialect"];

@@ -1,5 +1,6 @@
 // The gate at the end of flow. It also stands before IR that a user has edited and resumes from.
 
+#include "compiler/Flow/Fusion.h"
 #include "compiler/Flow/Passes.h"
 #include "compiler/Schedule/Cpu.h"
 
@@ -13,10 +14,10 @@ static LogicalResult verifyVariant(ModuleOp variant) {
   if (failed(verifyScheduledVariant(variant)))
     return failure();
   for (auto function : variant.getOps<func::FuncOp>()) {
-    WalkResult walk = function.walk([](DestinationStyleOpInterface op) -> WalkResult {
-      if (isa<sw::DispatchOp>(*op))
+    WalkResult walk = function.walk([](Operation *op) -> WalkResult {
+      if (isa<sw::DispatchOp>(op) || (!isa<DestinationStyleOpInterface>(op) && !isComputation(op)))
         return success();
-      return op.emitOpError("must be in a kernel after flow");
+      return op->emitOpError("must be in a kernel after flow");
     });
     if (walk.wasInterrupted())
       return failure();

@@ -1,108 +1,85 @@
 #include "compiler/Schedule/Cpu.h"
 
+#include "compiler/Dialect/Generic.h"
+#include "compiler/Schedule/CpuAttention.h"
+#include "compiler/Schedule/CpuLoops.h"
 #include "compiler/Schedule/CpuMatmul.h"
 #include "compiler/Target/CpuTarget.h"
 
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "llvm/ADT/TypeSwitch.h"
+
 namespace stepwell {
 
-/// The iterations of parallel loops in a tile: enough to hide its overhead, and few enough for L1.
-constexpr int64_t kPlainTileSize = 4096;
-/// The side of a tile in which operands are contiguous along different loops.
-constexpr int64_t kTransposingSide = 32;
-
-static sw::PlainScheduleAttr schedulePlain(Operation *mainOp) {
-  auto op = dyn_cast<linalg::LinalgOp>(mainOp);
-  if (!op)
-    return sw::PlainScheduleAttr::get(mainOp->getContext(), {}, {});
-
-  // Loops nest by how many operands are contiguous along them; the output's counts a little more.
-  SmallVector<int64_t> sizes = op.getStaticLoopRanges();
-  SmallVector<int64_t> votes(op.getNumLoops());
-  for (OpOperand &operand : op->getOpOperands()) {
-    AffineMap map = op.getMatchingIndexingMap(&operand);
-    for (int64_t loop : llvm::seq<int64_t>(sizes.size()))
-      if (map.getNumResults() > 0 && sizes[loop] != 1 &&
-          map.getResults().back().isFunctionOfDim(loop))
-        votes[loop] += op.isDpsInit(&operand) ? 3 : 2;
-  }
-  SmallVector<unsigned> reductions;
-  op.getReductionDims(reductions);
-  auto isParallel = [&](int64_t loop) {
-    return !llvm::is_contained(reductions, loop) &&
-           llvm::all_of(op.getDpsInitsMutable(), [&](OpOperand &init) {
-             return llvm::is_contained(op.getMatchingIndexingMap(&init).getResults(),
-                                       getAffineDimExpr(loop, op.getContext()));
-           });
-  };
-  // A reduction that an input is contiguous along reads memory in order only if it is innermost.
-  for (int64_t loop : llvm::seq<int64_t>(sizes.size()))
-    if (!isParallel(loop) && votes[loop] > 0 && (sizes[loop] >= 16 || sizes[loop] < 0))
-      votes[loop] += 2;
-
-  auto order = llvm::to_vector(llvm::seq<int64_t>(sizes.size()));
-  llvm::sort(order,
-             [&](int64_t x, int64_t y) { return std::pair(votes[x], x) < std::pair(votes[y], y); });
-  // Sequential loops keep their own order: the op's body need not be commutative.
-  auto sequential = llvm::filter_to_vector(llvm::seq<int64_t>(sizes.size()),
-                                           [&](int64_t loop) { return !isParallel(loop); });
-  for (int64_t &loop : llvm::reverse(order))
-    if (!isParallel(loop))
-      loop = sequential.pop_back_val();
-
-  bool transposes =
-      llvm::count_if(order, [&](int64_t loop) { return isParallel(loop) && votes[loop] > 0; }) > 1;
-  SmallVector<int64_t> tiles(sizes.size());
-  int64_t room = kPlainTileSize;
-  for (int64_t loop : llvm::reverse(order)) {
-    int64_t size = ShapedType::isDynamic(sizes[loop]) ? room : std::max<int64_t>(sizes[loop], 1);
-    if (isParallel(loop)) {
-      size = tiles[loop] = std::min({size, room, transposes ? kTransposingSide : room});
-      // A dynamic size may be small, so the loop around it gets a tile too.
-      if (ShapedType::isDynamic(sizes[loop]))
-        size = std::min(size, kPlainTileSize / 8);
+/// Whether `op` is the only reduction of its kernel, and each element of its result reaches one
+/// element of the kernel's.
+static bool canBeMatmul(Operation *op, sw::KernelOp kernel) {
+  if (llvm::count_if(getNumberedOps(kernel), isReduction) != 1)
+    return false;
+  SetVector<Operation *> after;
+  after.insert(op);
+  for (size_t i = 0; i < after.size(); ++i) {
+    for (OpOperand &use : after[i]->getUses()) {
+      Operation *user = use.getOwner();
+      auto generic = dyn_cast<linalg::GenericOp>(user);
+      if (isa<tensor::PadOp, tensor::ExtractSliceOp>(user) || (generic && !isOneForOne(use)))
+        return false;
+      after.insert(user);
     }
-    room = std::max<int64_t>(room / size, 1);
   }
-  return sw::PlainScheduleAttr::get(op.getContext(), tiles, order);
-}
-
-static bool fits(sw::PlainScheduleAttr schedule, Operation *mainOp) {
-  auto op = dyn_cast<linalg::LinalgOp>(mainOp);
-  if (!op)
-    return true;
-  sw::PlainScheduleAttr chosen = schedulePlain(op);
-  return schedule.getTiles().size() == op.getNumLoops() &&
-         schedule.getOrder().size() == op.getNumLoops() &&
-         std::ranges::is_permutation(schedule.getOrder(), chosen.getOrder()) &&
-         llvm::all_of_zip(schedule.getTiles(), chosen.getTiles(), [](int64_t tile, int64_t safe) {
-           return tile == 0 || (tile > 0 && safe > 0);
-         });
+  return true;
 }
 
 Attribute scheduleForCpu(sw::KernelOp kernel, sw::TargetAttr target) {
   Operation *mainOp = getMainOp(kernel);
-  if (std::optional<Contraction> contraction = Contraction::match(mainOp))
+  if (auto attention = dyn_cast<sw::AttentionOp>(mainOp))
+    return scheduleAttention(attention, target);
+  std::optional<Contraction> contraction = Contraction::match(mainOp);
+  if (contraction && canBeMatmul(mainOp, kernel))
     if (sw::MatmulScheduleAttr schedule = scheduleMatmul(*contraction, target))
       return schedule;
-  return schedulePlain(mainOp);
+  return scheduleLoops(kernel, target);
 }
 
-static LogicalResult verifySchedule(sw::KernelOp kernel) {
-  Operation *mainOp = kernel.isExternal() ? nullptr : getMainOp(kernel);
-  auto plain = dyn_cast_if_present<sw::PlainScheduleAttr>(kernel.getScheduleAttr());
-  auto matmul = dyn_cast_if_present<sw::MatmulScheduleAttr>(kernel.getScheduleAttr());
+/// Whether the kernel has the form that fusion gives: codegen knows no other.
+static bool isFused(sw::KernelOp kernel) {
+  Operation *root = kernel.isExternal() ? nullptr : getRootOp(kernel);
+  if (!root || !llvm::equal(root->getResults(), kernel.front().getTerminator()->getOperands()) ||
+      !llvm::is_contained(getNumberedOps(kernel), root))
+    return false;
+  return llvm::all_of(getNumberedOps(kernel), [&](Operation *op) {
+    if (auto pad = dyn_cast<tensor::PadOp>(op))
+      return static_cast<bool>(pad.getConstantPaddingValue());
+    if (isa<tensor::InsertOp>(op))
+      return isa<tensor::InsertOp>(root);
+    if (updatesInMemory(op))
+      return op == root && isa<linalg::GenericOp, tensor::InsertSliceOp, sw::AttentionOp>(op);
+    return isa<linalg::GenericOp, linalg::FillOp, tensor::CastOp, tensor::ExpandShapeOp,
+               tensor::CollapseShapeOp, tensor::ExtractSliceOp>(op);
+  });
+}
+
+static bool hasScheduleThatFits(sw::KernelOp kernel) {
+  Operation *mainOp = getMainOp(kernel);
   bool isPacked = llvm::any_of(kernel.getArgumentTypes(), getPacking);
-  if (mainOp && ((plain && !isPacked && fits(plain, mainOp)) || (matmul && fits(matmul, mainOp))))
-    return success();
-  return kernel.emitOpError("has no schedule that fits its computation");
+  return kernel.getSchedule() &&
+         TypeSwitch<Attribute, bool>(kernel.getScheduleAttr())
+             .Case([&](sw::LoopScheduleAttr schedule) {
+               return !isPacked && !isa<sw::AttentionOp>(mainOp) && fits(schedule, kernel);
+             })
+             .Case([&](sw::MatmulScheduleAttr schedule) {
+               return fits(schedule, mainOp) && canBeMatmul(mainOp, kernel);
+             })
+             .Case([&](sw::AttentionScheduleAttr schedule) { return fits(schedule, mainOp); })
+             .Default(false);
 }
 
 LogicalResult verifyScheduledVariant(ModuleOp variant) {
   if (failed(verifyTarget(variant)) || failed(verifyDispatches(variant)))
     return failure();
   for (auto kernel : getKernelsModule(variant).getOps<sw::KernelOp>())
-    if (failed(verifySchedule(kernel)))
-      return failure();
+    if (!isFused(kernel) || !hasScheduleThatFits(kernel))
+      return kernel.emitOpError("has no schedule that fits its computation");
   return success();
 }
 

@@ -8,7 +8,7 @@
 
 namespace stepwell {
 
-/// A `MatmulScheduleAttr` where one fits, and otherwise a `PlainScheduleAttr`.
+/// The schedule of the kernel's attention or contraction where one fits, and otherwise loops.
 Attribute scheduleForCpu(sw::KernelOp kernel, sw::TargetAttr target);
 
 /// Reports a target, a dispatch or a schedule that codegen could not carry out.

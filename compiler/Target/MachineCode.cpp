@@ -44,7 +44,7 @@ void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
   llvm::cantFail(builder.parsePassPipeline(plain, kVectorizingPasses));
 
   for (llvm::Function &function : module)
-    if (!function.isDeclaration())
+    if (!function.isDeclaration() && !function.hasOptNone())
       (function.hasFnAttribute(kTunedAttribute) ? tuned : plain).run(function, functions);
 }
 

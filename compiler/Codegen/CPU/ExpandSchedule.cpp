@@ -1,9 +1,8 @@
-// Replaces a kernel's linalg ops by the grids and loops that its schedule describes. For a matmul:
-//   if (m <= most_rows_in_place) read the rhs in place, else pack it a block at a time
-// With static sizes only one side is emitted; with dynamic ones, each launch decides.
+// Replaces a kernel's ops on tensors by the grids, loops and vectors that its schedule describes.
 
+#include "compiler/Codegen/CPU/Attention.h"
+#include "compiler/Codegen/CPU/Loops.h"
 #include "compiler/Codegen/CPU/Matmul.h"
-#include "compiler/Codegen/CPU/Plain.h"
 #include "compiler/Codegen/Passes.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
@@ -20,24 +19,25 @@ struct ExpandCpuSchedule : impl::ExpandCpuSchedulePassBase<ExpandCpuSchedule> {
   void runOnOperation() override {
     sw::KernelOp kernel = getOperation();
     Operation *mainOp = getMainOp(kernel);
-    auto plain = dyn_cast_if_present<sw::PlainScheduleAttr>(kernel.getScheduleAttr());
-    if (auto schedule = dyn_cast_if_present<sw::MatmulScheduleAttr>(kernel.getScheduleAttr())) {
-      expandMatmul(mainOp, schedule);
-      auto isTensor = llvm::IsaPred<TensorType>;
-      for (Operation &op : llvm::make_early_inc_range(llvm::reverse(kernel.front())))
-        if (llvm::any_of(op.getOperandTypes(), isTensor) ||
-            llvm::any_of(op.getResultTypes(), isTensor))
-          op.erase();
-      kernel->setAttr(sw::SwDialect::kTunedAttr, UnitAttr::get(&getContext()));
+    Attribute schedule = kernel.getScheduleAttr();
+    if (!mainOp || !schedule) {
+      kernel.emitOpError("needs a computation and its schedule");
+      return signalPassFailure();
     }
-    for (linalg::LinalgOp op : llvm::to_vector(kernel.getOps<linalg::LinalgOp>())) {
-      // An insertion has no loops of its own to schedule; its copy appears with bufferization.
-      bool isScheduled = op == mainOp && plain && plain.getTiles().size() == op.getNumLoops();
-      Emitter b(op.getLoc(), op);
-      if (failed(emitPlain(b, op, isScheduled ? plain : nullptr)))
-        return signalPassFailure();
-      op.erase();
-    }
+    prepareDestinations(getRootOp(kernel), mainOp);
+    if (auto matmul = dyn_cast<sw::MatmulScheduleAttr>(schedule))
+      expandMatmul(mainOp, matmul);
+    else if (auto attention = dyn_cast<sw::AttentionScheduleAttr>(schedule))
+      expandAttention(cast<sw::AttentionOp>(mainOp), attention);
+    else
+      expandLoops(kernel, cast<sw::LoopScheduleAttr>(schedule));
+
+    auto isTensor = llvm::IsaPred<TensorType>;
+    for (Operation &op : llvm::make_early_inc_range(llvm::reverse(kernel.front())))
+      if (llvm::any_of(op.getOperandTypes(), isTensor) ||
+          llvm::any_of(op.getResultTypes(), isTensor))
+        op.erase();
+    kernel->setAttr(sw::SwDialect::kTunedAttr, UnitAttr::get(&getContext()));
     kernel.removeScheduleAttr();
   }
 };

@@ -1,13 +1,11 @@
 // Puts a kernel on the buffers that stream gave its dispatches:
 //   sw.kernel @k(%a: tensor, %out: tensor) -> tensor  ->  sw.kernel @k(%a: memref, %out: memref)
-// The boundary is ours; upstream's One-Shot Bufferize does the inside.
+// Its ops stay on tensors. Those in between get no buffers: they are computed where they are read.
 
 #include "compiler/Codegen/Passes.h"
 #include "compiler/Dialect/Index.h"
 
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
-#include "mlir/Dialect/Bufferization/Transforms/OneShotAnalysis.h"
-#include "mlir/Dialect/Linalg/Utils/Utils.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 
 namespace stepwell {
@@ -37,21 +35,7 @@ static void bufferizeBoundary(sw::KernelOp kernel) {
 
 namespace {
 struct BufferizeKernel : impl::BufferizeKernelPassBase<BufferizeKernel> {
-  void runOnOperation() override {
-    bufferizeBoundary(getOperation());
-    Attribute schedule = getOperation().getScheduleAttr();
-    if (schedule && !isa<sw::PlainScheduleAttr>(schedule))
-      return;
-    bufferization::OneShotBufferizationOptions options;
-    options.memCpyFn = [](OpBuilder &builder, Location location, Value from, Value to) {
-      if (from != to)
-        linalg::makeMemRefCopyOp(builder, location, from, to);
-      return success();
-    };
-    bufferization::BufferizationState state;
-    if (failed(bufferization::runOneShotBufferize(getOperation(), options, state)))
-      signalPassFailure();
-  }
+  void runOnOperation() override { bufferizeBoundary(getOperation()); }
 };
 } // namespace
 } // namespace stepwell

@@ -1,0 +1,21 @@
+// Runs the body of a `linalg.generic` on all lanes at once. A value that they share stays a scalar,
+// and a branch on which they differ becomes masks.
+
+#ifndef STEPWELL_COMPILER_CODEGEN_CPU_BODY_H
+#define STEPWELL_COMPILER_CODEGEN_CPU_BODY_H
+
+#include "compiler/Codegen/CPU/Evaluator.h"
+
+namespace stepwell {
+
+/// Gives what the body yields. In place of each op of `combiners`, it gives the operand that is not
+/// the running result.
+Values runBody(Evaluator &evaluator, linalg::GenericOp op, ArrayRef<Coordinate> loops,
+               ValueRange arguments, Lanes lanes, ArrayRef<Operation *> combiners = {});
+
+/// Lets a multiplication or an addition of floats become part of one instruction.
+void allowFusedMultiplyAdd(Operation *op);
+
+} // namespace stepwell
+
+#endif // STEPWELL_COMPILER_CODEGEN_CPU_BODY_H

@@ -1,0 +1,221 @@
+#include "compiler/Codegen/CPU/Loops.h"
+
+#include "compiler/Codegen/CPU/Body.h"
+#include "compiler/Codegen/CPU/Memory.h"
+#include "compiler/Codegen/CPU/Nest.h"
+#include "compiler/Codegen/CPU/Reducer.h"
+#include "compiler/Dialect/ElementTypes.h"
+#include "compiler/Dialect/Generic.h"
+#include "compiler/Dialect/Sizes.h"
+#include "compiler/Schedule/CpuLoops.h"
+
+namespace stepwell {
+
+/// The simple operations on elements that are worth another thread: a few microseconds.
+constexpr int64_t kLeastWork = 96 << 10;
+/// What moving one element counts as.
+constexpr int64_t kMoveCost = 3;
+/// A staged reduction is cut for up to this many threads, in parts of at least this many elements.
+/// Neither depends on the machine, and so nor does the order of its sums.
+constexpr int64_t kMostParts = 32;
+constexpr int64_t kLeastPartElements = 32 << 10;
+/// Rows that are added to a tile of sums at once: few enough for the hardware to follow each.
+constexpr int64_t kRowsAtOnce = 8;
+
+static Index countWorkers(Emitter &b, Operation *writer, Index work) {
+  // Two threads could otherwise write one byte.
+  for (Type type : writer->getResultTypes())
+    if (getStoredBits(getElementTypeOrSelf(type)) < 8)
+      return 1;
+  return clamp({b, sw::MachineOp::create(b).getWorkers()}, 1, work / kLeastWork);
+}
+
+static void emitFill(Emitter &b, linalg::FillOp fill) {
+  constexpr int64_t kLanes = 16;
+  Index count = product(deriveSizes(b, fill.getResult(0)));
+  Address target = viewFlat(b, getBuffer(fill.getResult(0)), count);
+  Value filler = repeat(b, fill.value(), kLanes);
+  emitGrid(b, count / kLanes, countWorkers(b, fill, count), [&](Index begin, Index end) {
+    emitFor(b, begin, end, 1, [&](Index i) { storeVector(b, filler, target + i * kLanes); });
+  });
+  CoordinateMath math(b);
+  emitFor(b, roundDown(count, kLanes), count, 1,
+          [&](Index i) { storeAt(math, b, fill.value(), target, i, {}); });
+}
+
+static void emitInsertion(Emitter &b, tensor::InsertOp insert) {
+  CoordinateMath math(b);
+  SmallVector<Index> sizes = deriveSizes(b, insert);
+  Position position(
+      llvm::map_range(insert.getIndices(), [&](Value index) { return Index(b, index); }));
+  storeAt(math, b, insert.getScalar(), viewFlat(b, getBuffer(insert), product(sizes)),
+          math.flatten(position, sizes, 1), {});
+}
+
+static void emitStart(Emitter &b, Value destination) {
+  if (auto fill = destination.getDefiningOp<linalg::FillOp>())
+    emitFill(b, fill);
+  if (auto insert = destination.getDefiningOp<tensor::InsertOp>()) {
+    emitStart(b, insert.getDest());
+    emitInsertion(b, insert);
+  }
+}
+
+void prepareDestinations(Operation *root, Operation *mainOp) {
+  if (!updatesInMemory(root))
+    return;
+  Emitter b(root->getLoc(), mainOp);
+  for (Value destination : cast<DestinationStyleOpInterface>(root).getDpsInits())
+    emitStart(b, destination);
+}
+
+namespace {
+
+class LoopEmitter {
+public:
+  LoopEmitter(Emitter &b, sw::KernelOp kernel, sw::LoopScheduleAttr schedule)
+      : b(b), kernel(kernel), evaluator(b, kernel),
+        reducer(evaluator, kernel, schedule.getReductionLanes()) {
+    evaluator.reducer = &reducer;
+  }
+
+  void emitResults(Operation *root, sw::LoopNestAttr attribute) {
+    Value tensor = getWalkedTensor(root);
+    Nest nest(evaluator, tensor, attribute);
+    auto hoist = [&](ArrayRef<Position> rows, Lanes lanes) {
+      for (const Position &row : rows)
+        evaluator.hoist(tensor, row, lanes);
+    };
+    auto step = [&](ArrayRef<Position> rows, Lanes lanes) {
+      evaluator.preloadSquares(tensor, rows, lanes);
+      for (const Position &row : rows)
+        evaluator.storeResults(row, lanes);
+    };
+    Index workers = countWorkers(b, root, estimateWork(product(evaluator.getSizes(tensor))));
+    emitGrid(b, nest.countTiles(), workers, [&](Index begin, Index end) {
+      reducer.allocateKeptRows();
+      emitFor(b, begin, end, 1, [&](Index tile) { nest.walkTile(tile, hoist, step); });
+    });
+  }
+
+  void emitStage(linalg::GenericOp op, sw::LoopNestAttr attribute) {
+    Nest nest(evaluator, op.getResult(0), attribute);
+    Index tiles = nest.countTiles();
+    Index work = product(evaluator.getLoopSizes(op));
+    bool addsRows = attribute.getLanes() > 1;
+    Split parts = {reducer.getStagedLength(op), 1, addsRows ? kRowsAtOnce : kMostLanes};
+    // A part of only a few rows would cost as much to store as to compute.
+    Index most = ceilDiv(parts.total, addsRows ? 8 * kRowsAtOnce : kMostLanes);
+    parts.parts =
+        min(most, clamp(work / kLeastPartElements, 1, ceilDiv(kMostParts, max(tiles, 1))));
+    reducer.stage(op, parts.parts);
+
+    Index workers = countWorkers(b, op, work * (estimateCost(op) + kMoveCost));
+    emitGrid(b, parts.parts * tiles, workers, [&](Index begin, Index end) {
+      reducer.allocateKeptRows();
+      emitFor(b, begin, end, 1, [&](Index item) {
+        SmallVector<Index> at = delinearize(item, {parts.parts, tiles});
+        Index first = parts.begin(at[0]);
+        Index last = parts.end(at[0]);
+        auto add = [&](Index from, Index to) {
+          nest.walkTile(
+              at[1], [](ArrayRef<Position>, Lanes) {},
+              [&](ArrayRef<Position> rows, Lanes lanes) {
+                Condition starts = from.isSameAs(first) ? true : equal(from, first);
+                for (const Position &row : rows)
+                  reducer.addToPart(op, at[0], starts, from, to, row, lanes);
+              });
+        };
+        if (!addsRows)
+          return add(first, last);
+        emitFor(b, first, last, kRowsAtOnce,
+                [&](Index from) { add(from, min(from + kRowsAtOnce, last)); });
+      });
+    });
+  }
+
+  /// An op whose iterations may meet in a result, or miss some of it, runs as it is written. Only
+  /// a loop that keeps its iterations apart in every result is shared among threads.
+  void emitInOrder(linalg::GenericOp op) {
+    ArrayRef<Index> sizes = evaluator.getLoopSizes(op);
+    auto order = llvm::to_vector(llvm::seq(op.getNumLoops()));
+    auto *shared = llvm::find_if(order, [&](unsigned loop) {
+      return !sizes[loop].is(1) && llvm::all_of(op.getDpsInitsMutable(), [&](OpOperand &init) {
+        return llvm::is_contained(op.getMatchingIndexingMap(&init).getResults(),
+                                  b.getAffineDimExpr(loop));
+      });
+    });
+    Position loops(order.size());
+    std::function<void(ArrayRef<unsigned>)> walk = [&](ArrayRef<unsigned> rest) {
+      if (rest.empty())
+        return emitIteration(op, loops);
+      emitFor(b, 0, sizes[rest.front()], 1, [&](Index i) {
+        loops[rest.front()] = i;
+        walk(rest.drop_front());
+      });
+    };
+    Condition isEmpty = false;
+    for (Index size : sizes)
+      isEmpty = isEmpty | equal(size, 0);
+    if (shared == order.end())
+      return emitIf(b, ~isEmpty, [&] { walk(order); });
+
+    unsigned outer = *shared;
+    order.erase(shared);
+    // Scalar code.
+    Index work = product(sizes) * (8 * (estimateCost(op) + kMoveCost));
+    emitGrid(b, select(isEmpty, 0, sizes[outer]), countWorkers(b, op, work),
+             [&](Index begin, Index end) {
+               emitFor(b, begin, end, 1, [&](Index i) {
+                 loops[outer] = i;
+                 walk(order);
+               });
+             });
+  }
+
+private:
+  void emitIteration(linalg::GenericOp op, ArrayRef<Coordinate> loops) {
+    Values arguments = evaluator.evaluateInputs(op, loops, {});
+    std::vector<Position> positions;
+    for (auto [init, result] : llvm::zip_equal(op.getDpsInitsMutable(), op.getResults())) {
+      positions.push_back(evaluator.getPosition(init, loops, 1));
+      arguments.push_back(evaluator.load(result, positions.back(), {}));
+    }
+    for (auto [result, position, value] :
+         llvm::zip_equal(op.getResults(), positions, runBody(evaluator, op, loops, arguments, {})))
+      evaluator.store(result, position, value, {});
+  }
+
+  Index estimateWork(Index elements) {
+    Index work = elements * kMoveCost;
+    for (auto op : kernel.getOps<linalg::GenericOp>())
+      if (!reducer.isStaged(op))
+        work = work + (isReduction(op) ? product(evaluator.getLoopSizes(op)) : elements) *
+                          estimateCost(op);
+    return work;
+  }
+
+  Emitter &b;
+  sw::KernelOp kernel;
+  Evaluator evaluator;
+  Reducer reducer;
+};
+
+} // namespace
+
+void expandLoops(sw::KernelOp kernel, sw::LoopScheduleAttr schedule) {
+  Operation *root = getRootOp(kernel);
+  SmallVector<Operation *> ops = getNumberedOps(kernel);
+  Emitter b(root->getLoc(), kernel.front().getTerminator());
+  if (auto insert = dyn_cast<tensor::InsertOp>(root))
+    return emitInsertion(b, insert);
+
+  LoopEmitter emitter(b, kernel, schedule);
+  if (schedule.getNests().empty())
+    return emitter.emitInOrder(cast<linalg::GenericOp>(root));
+  for (sw::LoopNestAttr nest : schedule.getNests().drop_back())
+    emitter.emitStage(cast<linalg::GenericOp>(ops[nest.getOp()]), nest);
+  emitter.emitResults(root, schedule.getNests().back());
+}
+
+} // namespace stepwell

@@ -1,0 +1,23 @@
+// The schedule that fits any kernel on a CPU: which dimension vectors run along, how loops nest,
+// and which reductions are shared among threads.
+
+#ifndef STEPWELL_COMPILER_SCHEDULE_CPULOOPS_H
+#define STEPWELL_COMPILER_SCHEDULE_CPULOOPS_H
+
+#include "compiler/Dialect/Sw.h"
+
+namespace stepwell {
+
+/// No vector is longer, whatever the sizes or the schedule.
+inline constexpr int64_t kMostLanes = 64;
+
+/// The ops on tensors that a `#sw.nest` names by their number.
+SmallVector<Operation *> getNumberedOps(sw::KernelOp kernel);
+
+sw::LoopScheduleAttr scheduleLoops(sw::KernelOp kernel, sw::TargetAttr target);
+
+bool fits(sw::LoopScheduleAttr schedule, sw::KernelOp kernel);
+
+} // namespace stepwell
+
+#endif // STEPWELL_COMPILER_SCHEDULE_CPULOOPS_H
