@@ -1,0 +1,276 @@
+#include "compiler/Input/Tosa/Lowering.h"
+
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+
+namespace stepwell::from_tosa {
+
+static Type dropSign(Type element) {
+  auto integer = dyn_cast<IntegerType>(element);
+  return integer ? IntegerType::get(element.getContext(), integer.getWidth()) : element;
+}
+
+Tensor Lowering::read(Value value) {
+  auto type = cast<TensorType>(value.getType());
+  auto [entry, isNew] = tensors.try_emplace(value);
+  if (isNew) {
+    // At its definition, so that all its users can share these.
+    OpBuilder::InsertionGuard guard(b);
+    b.setInsertionPointAfterValue(value);
+    Tensor &tensor = entry->second = {value, sizesOf(b, value)};
+    tensor.value = convert(tensor, type.clone(dropSign(type.getElementType())));
+  }
+  return {entry->second.value, entry->second.sizes, type.getElementType().isUnsignedInteger()};
+}
+
+Term Lowering::scalar(Value tensor) {
+  Tensor x = read(tensor);
+  return at(x, Sizes(x.getRank(), 0));
+}
+
+Type Lowering::getResultElement(unsigned result) const {
+  return dropSign(getElementTypeOrSelf(op->getResult(result)));
+}
+
+Value Lowering::convert(const Tensor &tensor, Type type) {
+  Value value = tensor.value;
+  Type resigned = cast<TensorType>(value.getType()).clone(getElementTypeOrSelf(type));
+  if (value.getType() != resigned)
+    value = bridges.emplace_back(tensor::BitcastOp::create(b, resigned, value))->getResult(0);
+  if (value.getType() != type)
+    value = bridges.emplace_back(tensor::CastOp::create(b, type, value))->getResult(0);
+  return value;
+}
+
+void Lowering::require(Condition condition, const Twine &message, ArrayRef<Index> values) {
+  if (condition.is(true) || hasFailed)
+    return;
+  std::string text = (op->getName().getStringRef() + ": " + message).str();
+  if (!condition.known()) {
+    Values operands(llvm::map_range(values, [&](Index value) { return value.get(b); }));
+    sw::AssertOp::create(b, condition.get(b), text, operands);
+    return;
+  }
+  for (Index value : values)
+    text.replace(text.find("{}"), 2, value.known() ? std::to_string(*value.known()) : "?");
+  emitError(op->getLoc(), text);
+  hasFailed = true;
+}
+
+Term Lowering::constant(TypedAttr attribute) {
+  return {b, arith::ConstantOp::create(b, attribute)};
+}
+
+Term Lowering::constant(Type element, double number) {
+  if (isa<FloatType>(element))
+    return constant(b.getFloatAttr(element, number));
+  return constant(b.getIntegerAttr(element, static_cast<int64_t>(number)));
+}
+
+SmallVector<AffineExpr> Lowering::loops(int64_t count) {
+  return llvm::to_vector(b.getMultiDimIdentityMap(count).getResults());
+}
+
+RankedTensorType Lowering::getType(ArrayRef<Index> sizes, Type element) {
+  // A negative size has been reported by now, and the op's lowering only has to come to its end.
+  auto getStatic = [](Index size) {
+    return size.known() ? std::max<int64_t>(*size.known(), 0) : ShapedType::kDynamic;
+  };
+  return RankedTensorType::get(llvm::map_to_vector(sizes, getStatic), element);
+}
+
+SmallVector<OpFoldResult> Lowering::getMixed(ArrayRef<Index> values) {
+  return llvm::map_to_vector(values, [&](Index value) -> OpFoldResult {
+    return value.known() ? OpFoldResult(b.getIndexAttr(*value.known())) : value.get(b);
+  });
+}
+
+Tensor Lowering::empty(const Sizes &sizes, Type element) {
+  Values dynamic;
+  for (Index size : sizes)
+    if (!size.known())
+      dynamic.push_back(size.get(b));
+  return {tensor::EmptyOp::create(b, getType(sizes, element), dynamic), sizes};
+}
+
+Tensor Lowering::filled(const Sizes &sizes, Term value) {
+  Value destination = empty(sizes, value.getElementType()).value;
+  return {linalg::FillOp::create(b, value.get(), destination).getResult(0), sizes};
+}
+
+/// Groups dimensions `begin` to `end`, and leaves each of the others by itself.
+static SmallVector<ReassociationIndices> groupRange(int64_t rank, int64_t begin, int64_t end) {
+  SmallVector<ReassociationIndices> groups;
+  for (int64_t i : llvm::seq(rank)) {
+    if (i <= begin || i >= end)
+      groups.emplace_back();
+    groups.back().push_back(i);
+  }
+  return groups;
+}
+
+Tensor Lowering::reshape(const Tensor &x, const Sizes &sizes) {
+  Type element = x.getElementType();
+  int64_t from = x.getRank();
+  int64_t to = std::ssize(sizes);
+  Value value = x.value;
+  auto castTo = [&](ArrayRef<Index> wanted) { return convert({value}, getType(wanted, element)); };
+  if (from == 0 || to == 0) {
+    SmallVector<ReassociationIndices> none;
+    if (from != 0) {
+      value = castTo(Sizes(from, 1));
+      value = tensor::CollapseShapeOp::create(b, value, none);
+    } else if (to != 0) {
+      value = tensor::ExpandShapeOp::create(b, getType(Sizes(to, 1), element), value, none);
+    }
+    return {value, Sizes(to, 1), x.isUnsigned};
+  }
+
+  // Only the dimensions between those that stay are merged into one, and split again.
+  int64_t first = 0;
+  int64_t last = 0;
+  auto hasRoom = [&] { return first + last + 1 < std::min(from, to); };
+  while (hasRoom() && x.sizes[first].isSameAs(sizes[first]))
+    ++first;
+  while (hasRoom() && x.sizes[from - 1 - last].isSameAs(sizes[to - 1 - last]))
+    ++last;
+  if (from - first - last > 1)
+    value = tensor::CollapseShapeOp::create(b, value, groupRange(from, first, from - last));
+  RankedTensorType type = getType(sizes, element);
+  SmallVector<ReassociationIndices> groups = groupRange(to, first, to - last);
+  value = convert({value}, tensor::CollapseShapeOp::inferCollapsedType(type, groups));
+  if (to - first - last > 1)
+    value = tensor::ExpandShapeOp::create(b, type, value, groups, getMixed(sizes));
+  return {value, sizes, x.isUnsigned};
+}
+
+Tensor Lowering::slice(const Tensor &x, const Sizes &offsets, const Sizes &sizes,
+                       const Sizes &strides) {
+  return {tensor::ExtractSliceOp::create(b, getType(sizes, x.getElementType()), x.value,
+                                         getMixed(offsets), getMixed(sizes), getMixed(strides)),
+          sizes, x.isUnsigned};
+}
+
+Tensor Lowering::pad(const Tensor &x, const Sizes &before, const Sizes &after, Term value) {
+  if (llvm::all_of(llvm::concat<const Index>(before, after), [](Index n) { return n.is(0); }))
+    return x;
+  Sizes sizes;
+  for (auto [low, size, high] : llvm::zip_equal(before, x.sizes, after)) {
+    require(min(low, high) >= 0, "padding cannot be negative, but is {} and {}", {low, high});
+    sizes.push_back(size + (low + high));
+  }
+  return {tensor::PadOp::create(b, getType(sizes, x.getElementType()), x.value, getMixed(before),
+                                getMixed(after), value.get()),
+          sizes, x.isUnsigned};
+}
+
+Tensor Lowering::generic(ArrayRef<Access> inputs, const Access &output, Body body) {
+  Values operands;
+  SmallVector<ArrayRef<AffineExpr>> indices;
+  for (const Access &access : inputs) {
+    operands.push_back(access.tensor.value);
+    indices.push_back(access.indices);
+  }
+  indices.push_back(output.indices);
+  SmallVector<AffineMap> maps = AffineMap::inferFromExprList(indices, b.getContext());
+  auto iterators = llvm::map_to_vector(loops(maps.back().getNumDims()), [&](AffineExpr each) {
+    return llvm::is_contained(output.indices, each) ? utils::IteratorType::parallel
+                                                    : utils::IteratorType::reduction;
+  });
+  Value destination = output.tensor.value;
+  auto made = linalg::GenericOp::create(b, destination.getType(), operands, destination, maps,
+                                        iterators, [](OpBuilder &, Location, ValueRange) {});
+  OpBuilder::InsertionGuard guard(b);
+  b.setInsertionPointToStart(made.getBody());
+  auto elements = llvm::map_to_vector(made.getBody()->getArguments(),
+                                      [&](Value argument) { return Term(b, argument); });
+  linalg::YieldOp::create(b, body(elements).get());
+  return {made.getResult(0), output.tensor.sizes};
+}
+
+Tensor Lowering::tabulate(const Sizes &sizes, Type element, ArrayRef<Access> inputs, Body body) {
+  return generic(inputs, {empty(sizes, element), loops(std::ssize(sizes))}, body);
+}
+
+Tensor Lowering::elementwise(ArrayRef<Tensor> inputs, Type element, Body body) {
+  Sizes sizes;
+  for (const Tensor &x : inputs) {
+    sizes.insert(sizes.begin(), std::max<int64_t>(x.getRank() - std::ssize(sizes), 0), 1);
+    for (auto [size, own] : llvm::zip(MutableArrayRef(sizes).take_back(x.getRank()), x.sizes)) {
+      if (own.is(1) || own.isSameAs(size))
+        continue;
+      size = own.known() || size.is(1) ? own
+             : size.known()            ? size
+                                       : select(equal(own, 1), size, own);
+    }
+  }
+
+  SmallVector<Access> accesses;
+  for (const Tensor &x : inputs) {
+    Access &access = accesses.emplace_back(Access{x});
+    Sizes stretched = x.sizes;
+    Sizes strides(x.getRank(), 1);
+    for (auto [i, own] : llvm::enumerate(x.sizes)) {
+      int64_t dimension = sizes.size() - x.getRank() + i;
+      Index size = sizes[dimension];
+      bool repeats = own.is(1) && !size.is(1);
+      access.indices.push_back(repeats ? b.getAffineConstantExpr(0) : loop(dimension));
+      if (repeats || own.isSameAs(size))
+        continue;
+      require(equal(own, 1) | equal(own, size),
+              "sizes {} and {} of dimension " + Twine(dimension) + " do not broadcast",
+              {own, size});
+      // Whether it repeats is known only at run time.
+      stretched[i] = size;
+      strides[i] = select(equal(own, 1), 0, 1);
+    }
+    if (!llvm::all_of(strides, [](Index stride) { return stride.is(1); }))
+      access.tensor = slice(x, Sizes(x.getRank(), 0), stretched, strides);
+  }
+  return tabulate(sizes, element, accesses, body);
+}
+
+Tensor Lowering::convertElements(const Tensor &x, Type element) {
+  if (x.getElementType() == element)
+    return x;
+  return elementwise(x, element, [&](Terms e) { return e[0].to(element); });
+}
+
+Index Lowering::position(int64_t loop) { return {b, linalg::IndexOp::create(b, loop).getResult()}; }
+
+Term Lowering::at(const Tensor &x, ArrayRef<Index> indices) {
+  Values operands(llvm::map_range(indices, [&](Index i) { return i.get(b); }));
+  // Folding a read that is out of bounds would remove it before its check.
+  if (llvm::all_of(x.sizes, [](Index size) { return size.is(1); }) &&
+      llvm::all_of(indices, [](Index i) { return i.is(0); }))
+    return {b, b.createOrFold<tensor::ExtractOp>(x.value, operands)};
+  return {b, tensor::ExtractOp::create(b, x.value, operands)};
+}
+
+Type getAccumulator(Type element) {
+  bool isNarrow = isa<FloatType>(element) && element.getIntOrFloatBitWidth() < 32;
+  return isNarrow ? Float32Type::get(element.getContext()) : element;
+}
+
+Windows slideWindows(Lowering &l, const Tensor &x, ArrayRef<Index> window, ArrayRef<int64_t> pad,
+                     ArrayRef<int64_t> strides, ArrayRef<int64_t> dilations, Term padding,
+                     int64_t firstInnerLoop) {
+  Sizes before(x.getRank(), 0);
+  Sizes after(x.getRank(), 0);
+  for (size_t i : llvm::seq(window.size())) {
+    before[i + 1] = pad[2 * i];
+    after[i + 1] = pad[2 * i + 1];
+  }
+  Windows windows = {{l.pad(x, before, after, padding), {l.loop(0)}}, {x.sizes[0]}};
+  for (auto [i, size, stride, dilation] : llvm::enumerate(window, strides, dilations)) {
+    Index available = windows.input.tensor.sizes[i + 1];
+    Index span = (size - 1) * dilation + 1;
+    l.require(span <= available, "a window of {} does not fit in a padded input of {}",
+              {span, available});
+    windows.counts.push_back((available - span) / stride + 1);
+    windows.input.indices.push_back(l.loop(i + 1) * stride + l.loop(firstInnerLoop + i) * dilation);
+  }
+  return windows;
+}
+
+} // namespace stepwell::from_tosa
