@@ -1,3 +1,4 @@
+#include "compiler/Dialect/Encodings.h"
 #include "compiler/Dialect/Sw.h"
 
 using namespace stepwell;
@@ -20,6 +21,8 @@ LogicalResult stepwell::verifyDispatches(ModuleOp variant) {
 }
 
 LogicalResult DispatchOp::verify() {
+  if (failed(verifyEncodings(*this)))
+    return failure();
   if (getNumResults() != 0 && getResultTypes() != getDestinations().getTypes())
     return emitOpError("must have the types of its destinations");
   return success();

@@ -2,6 +2,7 @@
 //   @f(%a: tensor<4x?xf32>, %b: tensor<?x?xf32>), with a check that dim(%a, 1) == dim(%b, 0)
 //   ->  a has symbols [0] and b has [0, 1]
 
+#include "compiler/Dialect/ElementTypes.h"
 #include "compiler/Input/Passes.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -45,9 +46,9 @@ static Size trace(Size size) {
 
 /// The parser keeps an argument's name in its location.
 static StringRef findName(func::FuncOp function, BlockArgument argument) {
-  for (StringRef key : {"iree.abi.name", "ml_program.identifier"})
-    if (auto name = function.getArgAttrOfType<StringAttr>(argument.getArgNumber(), key))
-      return name;
+  if (auto name =
+          function.getArgAttrOfType<StringAttr>(argument.getArgNumber(), "ml_program.identifier"))
+    return name;
   auto named = dyn_cast<NameLoc>(argument.getLoc());
   return named ? named.getName().strref() : "";
 }
@@ -75,10 +76,10 @@ public:
       required[classes.getOrInsertLeaderValue(size)] = value;
   }
 
-  sw::ValueSignatureAttr describe(StringRef name, Value value) {
+  sw::ValueSignatureAttr describe(StringRef name, Value value, Type declared) {
     SmallVector<int64_t> symbols;
     SmallVector<int64_t> suggestions;
-    auto type = dyn_cast<RankedTensorType>(value.getType());
+    auto type = dyn_cast<RankedTensorType>(declared);
     for (int64_t i = 0; type && i < type.getRank(); ++i) {
       if (!type.isDynamicDim(i))
         continue;
@@ -86,8 +87,7 @@ public:
       symbols.push_back(numbers.try_emplace(leader, numbers.size()).first->second);
       suggestions.push_back(required.lookup_or(leader, -1));
     }
-    return sw::ValueSignatureAttr::get(value.getContext(), name, value.getType(), symbols,
-                                       suggestions);
+    return sw::ValueSignatureAttr::get(value.getContext(), name, declared, symbols, suggestions);
   }
 
 private:
@@ -99,13 +99,15 @@ private:
 struct RecordSignatures : impl::RecordSignaturesPassBase<RecordSignatures> {
   void runOnOperation() override {
     func::FuncOp function = getOperation();
+    FunctionType declared = takeDeclaredType(function);
     Symbols symbols(function);
     SmallVector<sw::ValueSignatureAttr> arguments;
-    for (BlockArgument argument : function.getArguments())
-      arguments.push_back(symbols.describe(findName(function, argument), argument));
+    for (auto [argument, type] : llvm::zip(function.getArguments(), declared.getInputs()))
+      arguments.push_back(symbols.describe(findName(function, argument), argument, type));
     SmallVector<sw::ValueSignatureAttr> results;
-    for (Value result : function.getBody().back().getTerminator()->getOperands())
-      results.push_back(symbols.describe("", result));
+    for (auto [result, type] :
+         llvm::zip(function.front().getTerminator()->getOperands(), declared.getResults()))
+      results.push_back(symbols.describe("", result, type));
     function->setAttr(
         sw::SwDialect::kSignatureAttr,
         sw::SignatureAttr::get(&getContext(), function.getName(), arguments, results));

@@ -29,7 +29,7 @@ static void importArgument(BlockArgument argument) {
     Value result = user->getResult(0);
     result.replaceAllUsesWith(
         size ? tensor::DimOp::create(b, argument, static_cast<int64_t>(size.getIndex()))
-             : iree::emitCast(b, argument, result.getType()));
+             : build::castTo(b, argument, result.getType()));
     user->erase();
   }
 }

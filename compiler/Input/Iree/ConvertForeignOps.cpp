@@ -7,8 +7,7 @@
 #include "compiler/Input/Iree/Passes.h"
 #include "compiler/Input/Iree/Shapes.h"
 
-#include "mlir/Dialect/Arith/Utils/Utils.h"
-#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -34,35 +33,6 @@ static Values expectCondition(Emitter &b, Value value, bool wanted) {
   return {};
 }
 
-/// As a collapse to one dimension and an expansion, which have checks and cost no copy.
-static Value convertReshape(Emitter &b, tensor::ReshapeOp reshape) {
-  auto allOf = [](Type type) -> SmallVector<ReassociationIndices> {
-    int64_t rank = cast<ShapedType>(type).getRank();
-    return SmallVector<ReassociationIndices>(rank == 0 ? 0 : 1,
-                                             llvm::to_vector<2>(llvm::seq(rank)));
-  };
-  auto type = cast<RankedTensorType>(reshape.getType());
-  auto retype = [&](Value value, ArrayRef<int64_t> shape) {
-    return b.createOrFold<tensor::CastOp>(type.clone(shape), value);
-  };
-  Value flat = reshape.getSource();
-  if (allOf(flat.getType()).empty())
-    flat = tensor::ExpandShapeOp::create(b, type.clone({1}), flat, allOf(flat.getType()));
-  flat = b.createOrFold<tensor::CollapseShapeOp>(flat, allOf(flat.getType()));
-  if (type.getRank() == 0)
-    return tensor::CollapseShapeOp::create(b, type, retype(flat, 1), allOf(type));
-
-  SmallVector<OpFoldResult> sizes;
-  for (int64_t i : llvm::seq(type.getRank())) {
-    Value size = tensor::ExtractOp::create(b, reshape.getShape(), Index(i).get(b));
-    sizes.push_back(getValueOrCreateCastToIndexLike(b, b.getLoc(), b.getIndexType(), size));
-  }
-  Value expanded = tensor::ExpandShapeOp::create(
-      b, type.clone(SmallVector<int64_t>(type.getRank(), ShapedType::kDynamic)),
-      retype(flat, ShapedType::kDynamic), allOf(type), sizes);
-  return retype(expanded, type.getShape());
-}
-
 static Value convertConstant(Emitter &b, TypedAttr value) {
   if (auto parameter = dyn_cast<sw::ParameterAttr>(value))
     return sw::ConstantOp::create(b, parameter.getType(), parameter);
@@ -79,7 +49,8 @@ static Value convertTensorOp(Emitter &b, Operation *op) {
   return TypeSwitch<Operation *, Value>(op)
       .Case([&](ConstantOp constant) { return convertConstant(b, constant.getValue()); })
       .Case([&](DynamicConstantOp constant) {
-        return hide(b, emitCast(b, convertConstant(b, constant.getValue()), constant.getType()));
+        return hide(b,
+                    build::castTo(b, convertConstant(b, constant.getValue()), constant.getType()));
       })
       .Case([&](EmptyOp empty) {
         return tensor::EmptyOp::create(b, empty.getType(), empty.getSizes());
@@ -92,12 +63,12 @@ static Value convertTensorOp(Emitter &b, Operation *op) {
       })
       .Case([&](ReshapeOp reshape) {
         Sizes sizes = getSizes(b, reshape.getType(), reshape.getSizes());
-        return emitCast(b, emitReshape(b, reshape.getSource(), sizes), reshape.getType());
+        return build::castTo(b, emitReshape(b, reshape.getSource(), sizes), reshape.getType());
       })
       .Case([&](SliceOp slice) {
         Value result = emitSlice(b, slice.getSource(), asIndices(b, slice.getOffsets()),
                                  asIndices(b, slice.getSizes()));
-        return emitCast(b, result, slice.getType());
+        return build::castTo(b, result, slice.getType());
       })
       .Case([&](UpdateOp update) {
         return emitUpdate(b, update.getUpdate(), update.getTarget(),
@@ -110,7 +81,7 @@ static Value convertTensorOp(Emitter &b, Operation *op) {
         return tensor::InsertOp::create(b, store.getValue(), store.getTarget(), store.getIndices());
       })
       .Case<SetEncodingOp, UnsetEncodingOp>(
-          [&](auto change) { return emitCast(b, change.getSource(), change.getType()); })
+          [&](auto change) { return build::castTo(b, change.getSource(), change.getType()); })
       .Case<TieShapeOp, CloneOp, ToLayoutOp, WorkloadOrdinalOp>(
           [&](auto identity) { return identity.getValue(); })
       .Default(Value());
@@ -169,24 +140,13 @@ static std::optional<Values> convert(Emitter &b, Operation *op) {
                              expect.getRtolAttr());
         return Values();
       })
-      .Case([&](tensor::ReshapeOp reshape) { return Values{convertReshape(b, reshape)}; })
-      .Case([&](cf::AssertOp check) {
-        sw::AssertOp::create(b, check.getArg(), check.getMsg(), ValueRange());
-        return Values();
-      })
       .Default(std::nullopt);
 }
 
 namespace {
 struct ConvertForeignOps : impl::ConvertForeignOpsPassBase<ConvertForeignOps> {
   void runOnOperation() override {
-    getOperation().walk([](Operation *op) {
-      Emitter b(op->getLoc(), op);
-      if (std::optional<Values> results = convert(b, op)) {
-        op->replaceAllUsesWith(*results);
-        op->erase();
-      }
-    });
+    build::replaceOps(getOperation(), convert);
     getOperation().walk([](iree::GlobalAddressOp address) {
       if (address.use_empty())
         address.erase();

@@ -11,14 +11,19 @@ void registerIreeDialects(DialectRegistry &registry) { iree::registerDialects(re
 
 void addIreeConversion(OpPassManager &pm) {
   pm.addPass(createDropHintsPass());
+  pm.addPass(createUnwrapExecutablesPass());
   pm.addPass(createSymbolDCEPass());
+  eachFunction(pm).addPass(createInlineWorkgroupsPass());
+  eachFunction(pm).addPass(createConvertDispatchesPass());
   pm.addPass(createDropEncodingsPass());
   eachFunction(pm).addPass(createConvertBufferViewsPass());
   pm.addPass(createConvertForeignOpsPass());
 }
 
-void addUntiling(OpPassManager &functions) {}
+void addUntiling(OpPassManager &functions) { functions.addPass(createUntilePass()); }
 
-void addEncodingResolution(OpPassManager &pm) {}
+void addEncodingResolution(OpPassManager &variants) {
+  eachFunction(variants).addPass(createResolveTilesPass());
+}
 
 } // namespace stepwell

@@ -21,7 +21,7 @@ void registerIreeDialects(DialectRegistry &registry);
 void addIreeConversion(OpPassManager &pm);
 /// For functions whose `scf.forall`s have become `scf.for`s, before their checks go in.
 void addUntiling(OpPassManager &functions);
-void addEncodingResolution(OpPassManager &pm);
+void addEncodingResolution(OpPassManager &variants);
 
 } // namespace stepwell
 

@@ -25,10 +25,6 @@ RankedTensorType getTensorType(ArrayRef<Index> sizes, Type element) {
   return RankedTensorType::get(llvm::map_to_vector(sizes, toSize), element);
 }
 
-Value emitCast(Emitter &b, Value value, Type type) {
-  return value.getType() == type ? value : tensor::CastOp::create(b, type, value);
-}
-
 Value emitZeros(Emitter &b, ArrayRef<Index> sizes, Type element) {
   Value zero = arith::ConstantOp::create(b, b.getZeroAttr(element));
   Value empty = tensor::EmptyOp::create(b, asOperands(b, sizes), element);
@@ -47,19 +43,29 @@ Value emitUpdate(Emitter &b, Value update, Value target, ArrayRef<Index> offsets
                                        asOperands(b, Sizes(sizes.size(), 1)));
 }
 
-Value emitExpand(Emitter &b, Value source, ArrayRef<Sizes> groups) {
+Sizes flatten(ArrayRef<Sizes> groups) {
   Sizes sizes;
-  SmallVector<ReassociationIndices> reassociation;
-  for (const Sizes &group : groups) {
-    int64_t first = std::ssize(sizes);
+  for (const Sizes &group : groups)
     llvm::append_range(sizes, group);
-    reassociation.push_back(llvm::to_vector<2>(llvm::seq<int64_t>(first, std::ssize(sizes))));
-  }
+  return sizes;
+}
+
+SmallVector<ReassociationIndices> getReassociation(ArrayRef<Sizes> groups) {
+  int64_t end = 0;
+  return llvm::map_to_vector(groups, [&](const Sizes &group) {
+    end += std::ssize(group);
+    return llvm::to_vector<2>(llvm::seq<int64_t>(end - std::ssize(group), end));
+  });
+}
+
+Value emitExpand(Emitter &b, Value source, ArrayRef<Sizes> groups) {
+  Sizes sizes = flatten(groups);
+  SmallVector<ReassociationIndices> reassociation = getReassociation(groups);
   auto sourceType = cast<RankedTensorType>(source.getType());
   RankedTensorType type =
       sourceType.clone(getTensorType(sizes, sourceType.getElementType()).getShape());
   RankedTensorType collapsed = tensor::CollapseShapeOp::inferCollapsedType(type, reassociation);
-  source = emitCast(b, source, sourceType.clone(collapsed.getShape()));
+  source = build::castTo(b, source, sourceType.clone(collapsed.getShape()));
   if (sizes.size() == groups.size())
     return source;
   return tensor::ExpandShapeOp::create(b, type, source, reassociation, asOperands(b, sizes));
@@ -78,7 +84,7 @@ Value emitReshape(Emitter &b, Value source, ArrayRef<Index> sizes) {
   if (!sizes.empty())
     return emitExpand(b, source, Sizes(sizes));
   return tensor::CollapseShapeOp::create(b, type.clone(ArrayRef<int64_t>()),
-                                         emitCast(b, source, type.clone({1})), none);
+                                         build::castTo(b, source, type.clone({1})), none);
 }
 
 void emitCheck(Emitter &b, Condition condition, const Twine &message, ArrayRef<Index> values) {

@@ -3,7 +3,7 @@
 #ifndef STEPWELL_COMPILER_INPUT_IREE_SHAPES_H
 #define STEPWELL_COMPILER_INPUT_IREE_SHAPES_H
 
-#include "compiler/Dialect/Index.h"
+#include "compiler/Input/Build.h"
 
 namespace stepwell::iree {
 
@@ -13,9 +13,9 @@ using Sizes = SmallVector<Index>;
 Sizes getSizes(Emitter &b, RankedTensorType type, ValueRange dynamic);
 SmallVector<OpFoldResult> asOperands(Emitter &b, ArrayRef<Index> indices);
 RankedTensorType getTensorType(ArrayRef<Index> sizes, Type element);
+Sizes flatten(ArrayRef<Sizes> groups);
+SmallVector<ReassociationIndices> getReassociation(ArrayRef<Sizes> groups);
 
-/// `value` itself if it has that type.
-Value emitCast(Emitter &b, Value value, Type type);
 Value emitZeros(Emitter &b, ArrayRef<Index> sizes, Type element);
 Value emitSlice(Emitter &b, Value source, ArrayRef<Index> offsets, ArrayRef<Index> sizes);
 Value emitUpdate(Emitter &b, Value update, Value target, ArrayRef<Index> offsets);

@@ -1,0 +1,73 @@
+// Gives encoded tensors the tile of the variant's matmul microkernel:
+//   %m, %n, %k = sw.tile_sizes f32, f32, f32  ->  6, 16 and 1 with AVX2
+
+#include "compiler/Input/Iree/Passes.h"
+#include "compiler/Input/Iree/Shapes.h"
+#include "compiler/Pipeline.h"
+#include "compiler/Target/CpuInstructions.h"
+
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
+
+namespace stepwell {
+#define GEN_PASS_DEF_RESOLVETILESPASS
+#include "compiler/Input/Iree/Passes.h.inc"
+
+/// Types that no instruction takes are tiled as f32 is.
+static const CpuInstruction &pickInstruction(sw::TileSizesOp op) {
+  sw::TargetAttr target = getTarget(op);
+  auto find = [&](Type lhs, Type rhs, Type accumulator) {
+    return llvm::find_if(getCpuInstructions(), [&](const CpuInstruction &row) {
+      return row.isAvailableOn(target) && row.holds(lhs, false) && row.holds(rhs, false) &&
+             getScalarType(op.getContext(), row.accumulator) == accumulator;
+    });
+  };
+  const CpuInstruction *found = find(op.getLhs(), op.getRhs(), op.getAccumulator());
+  Type f32 = Float32Type::get(op.getContext());
+  return found == getCpuInstructions().end() ? *find(f32, f32, f32) : *found;
+}
+
+/// Upstream moves constant sizes into the types of every other op around a tile.
+static LogicalResult makeStatic(tensor::ExpandShapeOp expand, PatternRewriter &rewriter) {
+  if (llvm::none_of(expand.getOutputShape(),
+                    [](Value size) { return getConstantIntValue(size).value_or(-1) >= 0; }))
+    return failure();
+  Emitter b(expand.getLoc(), expand);
+  iree::Sizes sizes = iree::getSizes(b, expand.getResultType(), expand.getOutputShape());
+  SmallVector<iree::Sizes> groups;
+  for (const ReassociationIndices &group : expand.getReassociationIndices())
+    groups.emplace_back(ArrayRef(sizes).slice(group.front(), group.size()));
+  if (groups.empty())
+    return failure();
+  rewriter.replaceOp(
+      expand, build::castTo(b, iree::emitExpand(b, expand.getSrc(), groups), expand.getType()));
+  return success();
+}
+
+namespace {
+struct ResolveTiles : impl::ResolveTilesPassBase<ResolveTiles> {
+  void runOnOperation() override {
+    bool isTiled = false;
+    getOperation().walk([&](sw::TileSizesOp op) {
+      const CpuInstruction &instruction = pickInstruction(op);
+      RegisterTile tile = instruction.tiles->outerProduct.front();
+      Emitter b(op.getLoc(), op);
+      op.replaceAllUsesWith(Values{Index(tile.rows).get(b),
+                                   Index(tile.vectors * instruction.getWidth()).get(b),
+                                   Index(instruction.k).get(b)});
+      op.erase();
+      isTiled = true;
+    });
+    if (!isTiled)
+      return;
+    RewritePatternSet patterns(&getContext());
+    patterns.add(makeStatic);
+    OpPassManager cleanup(func::FuncOp::getOperationName());
+    addCleanup(cleanup);
+    if (failed(applyPatternsGreedily(getOperation(), std::move(patterns))) ||
+        failed(runPipeline(cleanup, getOperation())))
+      signalPassFailure();
+  }
+};
+} // namespace
+} // namespace stepwell
