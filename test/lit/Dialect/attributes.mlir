@@ -29,8 +29,9 @@ func.func private @signature() attributes {
 func.func private @packed_is_an_encoding_and_a_layout(tensor<2x3xf32, #packed>,
                                                       memref<2x3xf32, #packed>)
 
-// CHECK-LABEL: @plain_schedule
-//  CHECK-SAME: #sw.plain_schedule<tiles = [0, 32], order = [1, 0]>
-func.func private @plain_schedule() attributes {
-  schedule = #sw.plain_schedule<tiles = [0, 32], order = [1, 0]>
+// CHECK-LABEL: @loop_schedule
+//  CHECK-SAME: #sw.loop_schedule<reduction_lanes = 8, {{.*}}<op = 0, order = [0], tiles = [4], along = 0,
+func.func private @loop_schedule() attributes {
+  schedule = #sw.loop_schedule<reduction_lanes = 8, #sw.nest<op = 0,
+      order = [0], tiles = [4], along = 0, lanes = 4, across = -1, rows = 1>>
 }

@@ -1,4 +1,6 @@
-// RUN: stepwell-opt %s --split-input-file --input-decompose --flow-outline-kernels | FileCheck %s
+// RUN: stepwell-opt %s --split-input-file --input-decompose --flow-clone-for-targets=targets=cpu \
+// RUN:   | stepwell-opt --split-input-file \
+// RUN:     --pass-pipeline='builtin.module(builtin.module(flow-outline-kernels))' | FileCheck %s
 
 // CHECK-LABEL: sw.kernel @fill_joins_its_user_contraction
 //       CHECK:   %[[FILL:.+]] = linalg.fill
@@ -58,11 +60,12 @@ func.func @insertions_make_one_kernel(%x: f32, %y: f32) -> tensor<2xf32> {
 //       CHECK:   sw.dispatch @sw.kernels::@[[EXP]] ins
 //   CHECK-NOT:   @[[EXP]] ins
 //       CHECK:   return
-func.func @equal_kernels_are_shared(%x: tensor<4xf32>) -> tensor<4xf32> {
-  %a = linalg.exp ins(%x : tensor<4xf32>) outs(%x : tensor<4xf32>) -> tensor<4xf32>
-  %b = linalg.exp ins(%a : tensor<4xf32>) outs(%x : tensor<4xf32>) -> tensor<4xf32>
-  %c = linalg.log ins(%b : tensor<4xf32>) outs(%x : tensor<4xf32>) -> tensor<4xf32>
-  return %c : tensor<4xf32>
+!t = tensor<4xf32>
+func.func @equal_kernels_are_shared(%x: !t) -> (!t, !t, !t) {
+  %a = linalg.exp ins(%x : !t) outs(%x : !t) -> !t
+  %b = linalg.exp ins(%a : !t) outs(%x : !t) -> !t
+  %c = linalg.log ins(%b : !t) outs(%x : !t) -> !t
+  return %a, %b, %c : !t, !t, !t
 }
 
 // -----
@@ -70,14 +73,15 @@ func.func @equal_kernels_are_shared(%x: tensor<4xf32>) -> tensor<4xf32> {
 // Each must report its own line.
 // CHECK-LABEL: module @sw.kernels
 // CHECK-COUNT-2: sw.kernel @kernels_that_can_fail_are_not_shared
-func.func @kernels_that_can_fail_are_not_shared(%x: tensor<4xi1>) -> tensor<4xi1> {
-  %a = linalg.map ins(%x : tensor<4xi1>) outs(%x : tensor<4xi1>) (%in: i1, %out: i1) {
+!t = tensor<4xi1>
+func.func @kernels_that_can_fail_are_not_shared(%x: !t) -> (!t, !t) {
+  %a = linalg.map ins(%x : !t) outs(%x : !t) (%in: i1, %out: i1) {
     sw.assert %in, "false"
     linalg.yield %in : i1
   }
-  %b = linalg.map ins(%a : tensor<4xi1>) outs(%x : tensor<4xi1>) (%in: i1, %out: i1) {
+  %b = linalg.map ins(%a : !t) outs(%x : !t) (%in: i1, %out: i1) {
     sw.assert %in, "false"
     linalg.yield %in : i1
   }
-  return %b : tensor<4xi1>
+  return %a, %b : !t, !t
 }

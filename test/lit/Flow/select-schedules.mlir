@@ -71,36 +71,10 @@ func.func @loops_in_different_orders_do_not_merge(%a: tensor<5x4x8xf32>, %b: ten
 
 // -----
 
-// CHECK-LABEL: sw.kernel @type_with_no_instruction_is_plain
-//  CHECK-SAME:   #sw.plain_schedule
-func.func @type_with_no_instruction_is_plain(%a: tensor<32x32xi1>) -> tensor<32x32xi1> {
+// CHECK-LABEL: sw.kernel @type_with_no_instruction_takes_loops
+//  CHECK-SAME:   #sw.loop_schedule
+func.func @type_with_no_instruction_takes_loops(%a: tensor<32x32xi1>) -> tensor<32x32xi1> {
   %r = linalg.matmul ins(%a, %a : tensor<32x32xi1>, tensor<32x32xi1>) outs(%a : tensor<32x32xi1>)
       -> tensor<32x32xi1>
   return %r : tensor<32x32xi1>
-}
-
-// -----
-
-// CHECK-LABEL: sw.kernel @reduction_is_never_cut
-//  CHECK-SAME:   #sw.plain_schedule<tiles = [{{[1-9][0-9]*}}, 0], order = [0, 1]>
-func.func @reduction_is_never_cut(%a: tensor<64x64xf32>, %y: tensor<64xf32>) -> tensor<64xf32> {
-  %r = linalg.reduce {arith.maximumf} ins(%a : tensor<64x64xf32>) outs(%y : tensor<64xf32>)
-      dimensions = [1]
-  return %r : tensor<64xf32>
-}
-
-// -----
-
-// CHECK-LABEL: sw.kernel @contiguous_loop_is_innermost
-//  CHECK-SAME:   #sw.plain_schedule<{{.*}} order = [1, 0]>
-#by_columns = affine_map<(j, i) -> (i, j)>
-func.func @contiguous_loop_is_innermost(%a: tensor<64x64xf32>) -> tensor<64x64xf32> {
-  %r = linalg.generic {indexing_maps = [#by_columns, #by_columns],
-                       iterator_types = ["parallel", "parallel"]}
-      ins(%a : tensor<64x64xf32>) outs(%a : tensor<64x64xf32>) {
-  ^bb0(%in: f32, %out: f32):
-    %negated = arith.negf %in : f32
-    linalg.yield %negated : f32
-  } -> tensor<64x64xf32>
-  return %r : tensor<64x64xf32>
 }

@@ -62,10 +62,11 @@ module attributes {sw.target = #sse2} {
 module attributes {sw.target = #sse2} {
   module @sw.kernels {
     // expected-error @+1 {{has no schedule that fits its computation}}
-    sw.kernel @reduction_cut_into_tiles(%x: tensor<8xf32>, %out: tensor<f32>) -> tensor<f32>
-        attributes {schedule = #sw.plain_schedule<tiles = [4], order = [0]>} {
-      %r = linalg.reduce {arith.addf} ins(%x : tensor<8xf32>) outs(%out : tensor<f32>)
-          dimensions = [0]
+    sw.kernel @nest_over_a_missing_dimension(%x: tensor<8xf32>, %out: tensor<f32>) -> tensor<f32>
+        attributes {schedule = #sw.loop_schedule<reduction_lanes = 8, #sw.nest<op = 0,
+            order = [0], tiles = [4], along = 0, lanes = 4, across = -1, rows = 1>>} {
+      %zero = arith.constant 0.0 : f32
+      %r = linalg.fill ins(%zero : f32) outs(%out : tensor<f32>) -> tensor<f32>
       sw.return %r : tensor<f32>
     }
   }

@@ -11,7 +11,7 @@ func.func @empty_table_still_has_an_address() {
 
 // CHECK-LABEL: #sw.signature<"tables_hold_only_entry_points"
 //       CHECK: @stepwell_kernels() {{.*}} !llvm.array<2 x ptr>
-//       CHECK:   llvm.mlir.addressof @tables_hold_only_entry_points_generic_0 :
+//       CHECK:   llvm.mlir.addressof @tables_hold_only_entry_points_elementwise_0 :
 //       CHECK: @stepwell_functions() {{.*}} !llvm.array<3 x ptr>
 //       CHECK:   llvm.mlir.addressof @host.0
 //       CHECK:   llvm.mlir.addressof @host.1
