@@ -37,9 +37,9 @@ struct CompileResult {
   std::vector<CompiledVariant> variants;
 };
 
-/// Compiles MLIR text or bytecode. `sourceName` is what diagnostics call it. If LLVM itself runs
-/// out of memory or threads, which it cannot recover from, the process prints that and exits
-/// with 1.
+/// Compiles MLIR text or bytecode, which must be followed by a NUL. `sourceName` is what
+/// diagnostics call it. If LLVM itself runs out of memory or threads, which it cannot recover from,
+/// the process prints that and exits with 1.
 CompileResult compile(std::string_view source, const std::string &sourceName,
                       const CompileOptions &options);
 

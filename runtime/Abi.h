@@ -94,8 +94,8 @@ struct HostTable {
   /// argument and no other result. Called once for each tensor result.
   Buffer *(*tensorResult)(Call *call, int64_t index, const int64_t *shape);
   void (*scalarResult)(Call *call, int64_t index, uint64_t bits);
-  /// The variant's constants, read-only.
-  Buffer *(*constants)(Call *call);
+  /// A segment of the variant's constants, read-only: its blob, or one of its late constants.
+  Buffer *(*constants)(Call *call, int64_t segment);
   /// The context's own copy of the variant's globals.
   Buffer *(*globals)(Call *call);
 

@@ -2,8 +2,8 @@
 
 #include "stepwell/runtime.h"
 
-#include "runtime/Call.h"
 #include "runtime/CallerStruct.h"
+#include "runtime/Context.h"
 #include "runtime/ElementType.h"
 
 using namespace stepwell;
@@ -56,17 +56,17 @@ struct sw_module {
     open = device ? device->open : nullptr;
     return open ? open->device.get() : nullptr;
   }
+
+  Status requireDevice() const {
+    if (!open)
+      return {SW_INVALID_ARGUMENT, "the module was loaded without a device, so it cannot run"};
+    return {};
+  }
 };
 
 struct sw_context {
   sw_module origin;
-  DeviceBuffer globals;
-  /// Held by a call that uses the globals. That can last long, so fork() does not wait for it.
-  std::mutex globalsMutex;
-  /// Set in the child of a fork that came in the middle of such a call.
-  bool areGlobalsTorn = false;
-  ForkHook forkHook{nullptr,
-                    [this] { areGlobalsTorn = !std::unique_lock(globalsMutex, std::try_to_lock); }};
+  Context context;
 };
 
 const char *sw_version() { return STEPWELL_RUNTIME_VERSION; }
@@ -76,9 +76,9 @@ const char *sw_element_type_name(sw_element_type type) {
   return info ? info->name : nullptr;
 }
 
-size_t sw_element_type_size(sw_element_type type) {
+size_t sw_element_type_bits(sw_element_type type) {
   const ElementTypeInfo *info = findElementType(type);
-  return info ? info->bytes : 0;
+  return info ? info->storedBits : 0;
 }
 
 //===--- Devices and buffers ------------------------------------------------------------------===//
@@ -151,11 +151,21 @@ sw_status sw_module_load_memory(sw_device *device, const void *bytes, size_t siz
   });
 }
 
+sw_status sw_module_add_parameters(sw_module *module, const char *scope, const char *path) {
+  auto add = [&] {
+    STEPWELL_TRY(require(module, "module"));
+    STEPWELL_TRY(require(path, "path"));
+    STEPWELL_TRY(module->requireDevice());
+    return module->module->weights.addParameters(scope ? scope : "", path);
+  };
+  return guard(add).release();
+}
+
 void sw_module_release(sw_module *module) { delete module; }
 
 const sw_function_info *sw_module_function_at(const sw_module *module, size_t index) {
-  const Signature *signature = module ? module->module->signature(index) : nullptr;
-  return signature ? &signature->info() : nullptr;
+  const ExportedFunction *function = module ? module->module->exported(index) : nullptr;
+  return function ? &function->signature->info() : nullptr;
 }
 
 sw_status sw_module_find_function(const sw_module *module, const char *name, size_t *outIndex) {
@@ -177,10 +187,9 @@ const sw_variant_info *sw_module_variant_at(const sw_module *module, size_t inde
 sw_status sw_context_create(sw_module *module, sw_context **out) {
   return create(out, "out_context", [&](sw_context &context) -> Status {
     STEPWELL_TRY(require(module, "module"));
-    if (!module->open)
-      return {SW_INVALID_ARGUMENT, "the module was loaded without a device, so it cannot run"};
+    STEPWELL_TRY(module->requireDevice());
     context.origin = *module;
-    return copyToDevice(*module->open->device, module->module->initialGlobals(), context.globals);
+    return context.context.open(*module->open->device, module->open->calls, *module->module);
   });
 }
 
@@ -229,19 +238,7 @@ Status call(sw_context *context, CallRequest &request, const sw_call_options *op
   STEPWELL_TRY(require(context, "context"));
   if (request.inputCount > 0)
     STEPWELL_TRY(require(request.inputs, "inputs"));
-  const Module &module = *context->origin.module;
-  const Signature *signature = module.signature(request.function);
-  if (!signature)
-    return {SW_NOT_FOUND, "the module has no function number " + std::to_string(request.function)};
-
-  std::unique_lock turn(context->globalsMutex, std::defer_lock);
-  if (signature->info().uses_globals) {
-    if (context->areGlobalsTorn)
-      return {SW_INVALID_ARGUMENT, "another thread was using this context's globals when the "
-                                   "process forked; create a new context"};
-    turn.lock();
-  }
-  return context->origin.open->calls.run(module, context->globals, request);
+  return context->context.call(request);
 }
 
 } // namespace

@@ -1,8 +1,8 @@
 add_compile_options(-O2 -fvisibility=hidden -fvisibility-inlines-hidden)
 find_package(Threads REQUIRED)
 
-# The compiler links this alone.
-add_library(stepwell_module_file STATIC ModuleFile.cpp)
+# What the compiler needs to write a module.
+add_library(stepwell_module_file STATIC ModuleFile.cpp Packing.cpp)
 
 add_library(stepwell_runtime STATIC
   Allocator.cpp
@@ -10,21 +10,26 @@ add_library(stepwell_runtime STATIC
   Call.cpp
   CallFrame.cpp
   Compare.cpp
+  Context.cpp
   CpuDriver.cpp
   Driver.cpp
   Fork.cpp
   HostCpu.cpp
+  Json.cpp
   KernelRunner.cpp
   Machine.cpp
   Mapping.cpp
   Module.cpp
+  Parameters.cpp
+  Safetensors.cpp
   Scratch.cpp
   SharedObject.cpp
   Signature.cpp
   Status.cpp
   Stream.cpp
   Text.cpp
-  ThreadPool.cpp)
+  ThreadPool.cpp
+  Weights.cpp)
 set_source_files_properties(Api.cpp PROPERTIES
   COMPILE_DEFINITIONS STEPWELL_RUNTIME_VERSION="${PROJECT_VERSION}")
 target_link_libraries(stepwell_runtime PUBLIC stepwell_module_file Threads::Threads ${CMAKE_DL_LIBS})

@@ -66,9 +66,10 @@ constinit const abi::HostTable Call::kHostTable{
     .scalarResult = [](abi::Call *call, int64_t index,
                        uint64_t bits) { from(call).frame.scalarResult(index, bits); },
     .constants =
-        [](abi::Call *call) {
-          return enterForBuffer(call, [](Call &self, abi::Buffer *&buffer) {
-            return self.nameOnce(self.module->constants(), self.constantsName, buffer);
+        [](abi::Call *call, int64_t segment) {
+          return enterForBuffer(call, [&](Call &self, abi::Buffer *&buffer) {
+            return self.nameOnce(self.module->constants(segment), self.constantsNames[segment],
+                                 buffer);
           });
         },
     .globals =
@@ -121,7 +122,7 @@ Status Call::run(const Module &callee, const DeviceBuffer &calleeGlobals,
                  const CallRequest &request) noexcept {
   module = &callee;
   globals = &calleeGlobals;
-  constantsName = globalsName = nullptr;
+  globalsName = nullptr;
   mismatchCount = operations = dispatches = 0;
   stream.begin(request.cancellation);
   DefaultFloatMode floatMode;
@@ -140,6 +141,7 @@ Status Call::run(const Module &callee, const DeviceBuffer &calleeGlobals,
 }
 
 Status Call::execute(const CallRequest &request) {
+  constantsNames.assign(module->constantCount(), nullptr);
   STEPWELL_TRY(checkCancellation(request.cancellation));
   STEPWELL_TRY(frame.begin(*module->signature(request.function), request.inputs, request.inputCount,
                            request.outputs, request.outputCount));

@@ -60,7 +60,7 @@ private:
   // Of the running call.
   const Module *module = nullptr;
   const DeviceBuffer *globals = nullptr;
-  abi::Buffer *constantsName = nullptr;
+  std::vector<abi::Buffer *> constantsNames;
   abi::Buffer *globalsName = nullptr;
   Status error;
   /// The first few of `mismatchCount`.

@@ -50,4 +50,8 @@ Mapping mapFile(const FileDescriptor &file, size_t bytes) {
   return adviseHugePages(std::move(mapping));
 }
 
+void dropPages(const Mapping &file) {
+  madvise(file.get(), file.get_deleter().bytes, MADV_DONTNEED);
+}
+
 } // namespace stepwell

@@ -50,6 +50,8 @@ using Mapping = std::unique_ptr<std::byte, Unmap>;
 Mapping mapMemory(size_t bytes);
 /// The start of a file, read-only.
 Mapping mapFile(const FileDescriptor &file, size_t bytes);
+/// Takes a mapped file's pages out of this process's memory, until they are read again.
+void dropPages(const Mapping &file);
 
 } // namespace stepwell
 

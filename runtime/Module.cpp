@@ -80,7 +80,7 @@ Status Module::loadBytes(Device *device, std::string_view bytes) {
   if (!read.description)
     return {read.code, std::move(read.error)};
   for (FunctionSignature &function : read.description->functions)
-    signatures.push_back(std::make_unique<Signature>(std::move(function)));
+    describe(std::move(function));
   for (const ModuleVariant &variant : read.description->variants)
     describe(variant);
   if (!device)
@@ -89,6 +89,15 @@ Status Module::loadBytes(Device *device, std::string_view bytes) {
   STEPWELL_TRY(chooseVariant(read.description->variants, device->kind(), chosen));
   variants[chosen].info.is_loaded = true;
   return loadVariant(*device, read.description->variants[chosen]);
+}
+
+void Module::describe(FunctionSignature function) {
+  signatures.push_back(std::make_unique<Signature>(function));
+  if (function.name == kInitializerName)
+    return;
+  function.arguments.resize(function.arguments.size() - function.reads.size());
+  function.results.resize(function.results.size() - function.writes.size());
+  exports.push_back({std::make_unique<Signature>(function), function.reads, function.writes});
 }
 
 void Module::describe(const ModuleVariant &variant) {
@@ -109,24 +118,17 @@ Status Module::loadVariant(Device &device, const ModuleVariant &variant) {
   if (!functions)
     return {SW_INVALID_MODULE, "the module's machine code has no table of functions"};
   STEPWELL_TRY(device.load(variant, hostCode, kernels));
-
-  globals = file ? variant.globals : std::string_view(globalsCopy = variant.globals);
-  std::optional<DeviceBuffer> inPlace =
-      file ? device.borrow(variant.constants.data(), variant.constants.size()) : std::nullopt;
-  if (!inPlace)
-    return copyToDevice(device, variant.constants, constantsBuffer);
-  constantsBuffer = std::move(*inPlace);
-  return {};
+  return weights.load(device, variant, /*isMapped=*/file != nullptr);
 }
 
 Status Module::findFunction(std::string_view name, size_t &index) const {
   std::vector<std::string> known;
-  for (const std::unique_ptr<Signature> &signature : signatures) {
-    if (signature->info().name == name) {
+  for (const ExportedFunction &function : exports) {
+    if (function.signature->info().name == name) {
       index = known.size();
       return {};
     }
-    known.emplace_back(signature->info().name);
+    known.emplace_back(function.signature->info().name);
   }
   return {SW_NOT_FOUND, "unknown function '" + std::string(name) + "'; the module has" +
                             (known.empty() ? " none" : ": " + join(known))};

@@ -5,6 +5,7 @@
 
 #include "runtime/Driver.h"
 #include "runtime/Signature.h"
+#include "runtime/Weights.h"
 
 #include <deque>
 
@@ -15,14 +16,29 @@ namespace stepwell {
 Status chooseVariant(std::span<const ModuleVariant> variants, std::string_view deviceKind,
                      size_t &chosen);
 
-/// Loaded once, and never changed afterwards. With a null device, it is only described.
+/// A function as its callers see it.
+struct ExportedFunction {
+  /// Without the dynamic globals.
+  std::unique_ptr<Signature> signature;
+  /// As in `FunctionSignature`.
+  std::vector<int64_t> reads;
+  std::vector<int64_t> writes;
+};
+
+/// Loaded once; only its weights change afterwards. With a null device, it is only described.
 class Module {
 public:
   Status loadFile(Device *device, const char *path);
   /// Keeps no pointer into `bytes`.
   Status loadBytes(Device *device, std::string_view bytes);
 
-  /// Null past the last.
+  /// The initializer, if there is one, has the next number.
+  size_t exportedCount() const { return exports.size(); }
+  // These give null past the last.
+  const ExportedFunction *exported(size_t index) const {
+    return index < exports.size() ? &exports[index] : nullptr;
+  }
+  /// A function as its machine code sees it.
   const Signature *signature(size_t index) const {
     return index < signatures.size() ? signatures[index].get() : nullptr;
   }
@@ -34,9 +50,9 @@ public:
   // These need a device.
   abi::Function function(size_t index) const { return functions[index]; }
   const Executable &executable() const { return *kernels; }
-  size_t constantCount() const { return 1; }
-  const DeviceBuffer &constants(size_t segment = 0) const { return constantsBuffer; }
-  std::string_view initialGlobals() const { return globals; }
+  size_t constantCount() const { return weights.segmentCount(); }
+  const DeviceBuffer &constants(size_t segment) const { return weights.segment(segment); }
+  Weights weights;
 
 private:
   /// What an `sw_variant_info` points at.
@@ -47,20 +63,18 @@ private:
     std::vector<const char *> features;
   };
 
+  void describe(FunctionSignature function);
   void describe(const ModuleVariant &variant);
   Status loadVariant(Device &device, const ModuleVariant &variant);
 
   /// The whole file, if it was mapped.
   Mapping file;
   std::vector<std::unique_ptr<Signature>> signatures;
+  std::vector<ExportedFunction> exports;
   std::deque<Variant> variants;
   SharedObject hostCode;
   const abi::Function *functions = nullptr;
   std::unique_ptr<Executable> kernels;
-  DeviceBuffer constantsBuffer;
-  /// A view of `file`, or else of `globalsCopy`.
-  std::string_view globals;
-  std::string globalsCopy;
 };
 
 } // namespace stepwell

@@ -45,6 +45,8 @@ concept Is = std::same_as<std::remove_const_t<T>, Record>;
 
 void transfer(auto &stream, Is<std::string> auto &text) { stream.text(text); }
 
+void transfer(auto &stream, Is<int64_t> auto &number) { stream.number(number); }
+
 void transfer(auto &stream, Is<Dimension> auto &dimension) {
   stream.number(dimension.size);
   stream.text(dimension.symbol);
@@ -63,6 +65,23 @@ void transfer(auto &stream, Is<FunctionSignature> auto &function) {
   stream.flag(function.usesGlobals);
   stream.list(function.arguments);
   stream.list(function.results);
+  stream.list(function.reads);
+  stream.list(function.writes);
+}
+
+void transfer(auto &stream, Is<LateConstant> auto &constant) {
+  stream.number(constant.result);
+  stream.text(constant.scope);
+  stream.text(constant.key);
+  stream.elementType(constant.elementType);
+  stream.list(constant.shape);
+  stream.list(constant.packing.shape);
+  stream.list(constant.packing.wide);
+  stream.list(constant.packing.depth);
+  stream.number(constant.packing.tile);
+  stream.number(constant.packing.group);
+  stream.flag(constant.isTransient);
+  stream.number(constant.globalsOffset);
 }
 
 void transfer(auto &stream, Is<ModuleVariant> auto &variant) {
@@ -72,7 +91,9 @@ void transfer(auto &stream, Is<ModuleVariant> auto &variant) {
   stream.list(variant.features);
   stream.blob(variant.object, kBlobAlignment);
   stream.blob(variant.globals, kBlobAlignment);
-  stream.blob(variant.constants, kConstantsAlignment);
+  stream.number(variant.zeroedGlobalsBytes);
+  stream.constants(variant.constants);
+  stream.list(variant.lateConstants);
 }
 
 void transfer(auto &stream, Is<ModuleDescription> auto &module) {
@@ -83,7 +104,8 @@ void transfer(auto &stream, Is<ModuleDescription> auto &module) {
 class DirectoryWriter {
 public:
   /// Blobs are placed from `blobsStart` on.
-  explicit DirectoryWriter(size_t blobsStart) : end(blobsStart) {}
+  DirectoryWriter(size_t blobsStart, std::span<const UnwrittenBlob *const> unwritten)
+      : unwritten(unwritten), end(blobsStart) {}
 
   template <typename Number>
   void number(Number value) {
@@ -100,38 +122,52 @@ public:
     for (const auto &item : items)
       transfer(*this, item);
   }
-  void blob(std::string_view bytes, size_t alignment) {
-    number<uint64_t>(bytes.empty() ? 0 : place(bytes, alignment));
-    number<uint64_t>(bytes.size());
+  void blob(std::string_view bytes, size_t alignment) { place({bytes}, alignment); }
+  void constants(std::string_view bytes) {
+    place(unwritten.empty() ? Blob{bytes} : Blob{{}, unwritten[variants++]}, kConstantsAlignment);
   }
 
   size_t directoryBytes() const { return directory.size(); }
 
   std::string assemble(const Header &header) const {
-    std::string file;
-    file.reserve(end);
-    file.append(reinterpret_cast<const char *>(&header), sizeof header).append(directory);
-    for (const Blob &blob : blobs)
-      file.append(blob.offset - file.size(), '\0').append(blob.bytes);
+    std::string file(end, '\0');
+    std::memcpy(file.data(), &header, sizeof header);
+    std::ranges::copy(directory, &file[sizeof header]);
+    for (const Blob &blob : blobs) {
+      if (blob.unwritten)
+        blob.unwritten->write(&file[blob.offset]);
+      else
+        std::ranges::copy(blob.bytes, &file[blob.offset]);
+    }
     return file;
   }
 
 private:
   struct Blob {
     std::string_view bytes;
-    size_t offset;
+    const UnwrittenBlob *unwritten = nullptr;
+    size_t offset = 0;
   };
 
-  size_t place(std::string_view bytes, size_t alignment) {
-    for (const Blob &blob : blobs)
-      if (blob.offset % alignment == 0 && blob.bytes == bytes)
-        return blob.offset;
-    size_t offset = (end + alignment - 1) / alignment * alignment;
-    blobs.push_back({bytes, offset});
-    end = offset + bytes.size();
-    return offset;
+  void place(Blob blob, size_t alignment) {
+    size_t size = blob.unwritten ? blob.unwritten->bytes : blob.bytes.size();
+    auto equal = std::ranges::find_if(blobs, [&](const Blob &other) {
+      return other.offset % alignment == 0 && other.unwritten == blob.unwritten &&
+             other.bytes == blob.bytes;
+    });
+    if (equal != blobs.end()) {
+      blob.offset = equal->offset;
+    } else if (size > 0) {
+      blob.offset = (end + alignment - 1) / alignment * alignment;
+      end = blob.offset + size;
+      blobs.push_back(blob);
+    }
+    number<uint64_t>(blob.offset);
+    number<uint64_t>(size);
   }
 
+  std::span<const UnwrittenBlob *const> unwritten;
+  size_t variants = 0;
   std::string directory;
   std::vector<Blob> blobs;
   size_t end;
@@ -177,6 +213,7 @@ public:
     if (fault.empty())
       bytes = file.substr(offset, size);
   }
+  void constants(std::string_view &bytes) { blob(bytes, kConstantsAlignment); }
 
   void require(bool condition, std::string_view otherwise) {
     if (!condition && fault.empty())
@@ -217,24 +254,47 @@ void checkValues(DirectoryReader &reader, const std::vector<ValueSignature> &val
   }
 }
 
+/// Checks what refers to the initializer's results.
+void checkInitializer(DirectoryReader &reader, const ModuleDescription &module) {
+  int64_t results = 0;
+  for (const FunctionSignature &function : module.functions) {
+    if (function.name != kInitializerName)
+      continue;
+    reader.require(&function == &module.functions.back(), "its initializer is not last");
+    results = std::ssize(function.results);
+  }
+  auto isResult = [&](int64_t index) { return index >= 0 && index < results; };
+  for (const FunctionSignature &function : module.functions)
+    reader.require(function.reads.size() <= function.arguments.size() &&
+                       function.writes.size() <= function.results.size() &&
+                       std::ranges::all_of(function.reads, isResult) &&
+                       std::ranges::all_of(function.writes, isResult),
+                   "a function uses a global that does not exist");
+  for (const ModuleVariant &variant : module.variants)
+    for (const LateConstant &constant : variant.lateConstants)
+      reader.require(constant.isParameter() || isResult(constant.result),
+                     "a constant is a result that the initializer lacks");
+}
+
 ModuleReadResult invalid(std::string message) {
   return {.code = SW_INVALID_MODULE, .error = std::move(message)};
 }
 
-ModuleReadResult tooNew(const std::string &what, uint32_t found, size_t newest) {
+ModuleReadResult tooNew(const std::string &what, uint32_t found, const std::string &known) {
   return {.code = SW_UNSUPPORTED,
           .error = "the module is from a newer Stepwell: it has " + what + " " +
-                   std::to_string(found) + ", and this runtime knows up to " +
-                   std::to_string(newest) + "; upgrade the runtime or compile the program again"};
+                   std::to_string(found) + ", and this runtime " + known +
+                   "; upgrade the runtime or compile the program again"};
 }
 
 } // namespace
 
-std::string writeModule(const ModuleDescription &description) {
+std::string writeModule(const ModuleDescription &description,
+                        std::span<const UnwrittenBlob *const> constants) {
   // Blobs follow the directory, whose size does not depend on where they are.
-  DirectoryWriter measure(0);
+  DirectoryWriter measure(0, constants);
   transfer(measure, description);
-  DirectoryWriter writer(sizeof(Header) + measure.directoryBytes());
+  DirectoryWriter writer(sizeof(Header) + measure.directoryBytes(), constants);
   transfer(writer, description);
 
   Header header{.formatVersion = kModuleFormatVersion, .abiVersion = description.abiVersion};
@@ -280,20 +340,22 @@ ModuleReadResult readModule(std::string_view bytes) {
   if (header.checksum != checksumOf(bytes))
     return invalid("the module is damaged: its checksum does not match its contents");
   if (header.formatVersion > kModuleFormatVersion)
-    return tooNew("format version", header.formatVersion, kModuleFormatVersion);
+    return tooNew("format version", header.formatVersion,
+                  "knows up to " + std::to_string(kModuleFormatVersion));
   if (header.abiVersion > abi::kVersion)
-    return tooNew("ABI version", header.abiVersion, abi::kVersion);
+    return tooNew("ABI version", header.abiVersion, "knows up to " + std::to_string(abi::kVersion));
 
   ModuleDescription description{.abiVersion = header.abiVersion};
   DirectoryReader reader(bytes);
   reader.require(header.formatVersion != 0 && header.abiVersion != 0, "a version is zero");
   transfer(reader, description);
   if (reader.unknownType != 0)
-    return tooNew("element type", reader.unknownType, std::size(kElementTypes));
+    return tooNew("element type", reader.unknownType, "does not know it");
   for (const FunctionSignature &function : description.functions) {
     checkValues(reader, function.arguments);
     checkValues(reader, function.results);
   }
+  checkInitializer(reader, description);
   reader.require(!description.variants.empty(), "it has no variants");
   if (!reader.fault.empty())
     return invalid("the module is damaged: " + std::string(reader.fault));

@@ -1,15 +1,15 @@
 // Writes and reads module files (`.swm`). docs/module-format.md gives the layout.
-//
-// The CMake target `stepwell_module_file` holds this alone, so the compiler can link it without
-// the rest of the runtime. These functions throw nothing but std::bad_alloc.
+// These functions throw nothing but std::bad_alloc.
 
 #ifndef STEPWELL_RUNTIME_MODULEFILE_H
 #define STEPWELL_RUNTIME_MODULEFILE_H
 
 #include "runtime/Abi.h"
+#include "runtime/Packing.h"
 #include "stepwell/runtime.h"
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -22,6 +22,9 @@ inline constexpr uint32_t kModuleFormatVersion = 1;
 
 /// A variant's constants start at a multiple of this in the file, and of at least 64 in memory.
 inline constexpr size_t kConstantsAlignment = 4096;
+
+/// A last function of this name is hidden from callers, and runs once before any other.
+inline constexpr std::string_view kInitializerName = "sw.initializer";
 
 struct Dimension {
   /// A size, or `SW_DYNAMIC`.
@@ -51,10 +54,35 @@ struct FunctionSignature {
   std::string name;
   std::vector<ValueSignature> arguments;
   std::vector<ValueSignature> results;
-  /// Whether it, or anything that it calls, asks for `HostTable::globals`.
+  /// Whether it asks for `HostTable::globals`, or has `reads` or `writes`.
   bool usesGlobals = false;
+  /// The globals of dynamic shape that its last arguments are, and that its last results replace.
+  /// Global n starts as result n of the initializer.
+  std::vector<int64_t> reads;
+  std::vector<int64_t> writes;
 
   bool operator==(const FunctionSignature &) const = default;
+};
+
+/// A tensor that is known only at load: a parameter, or a result of the initializer.
+struct LateConstant {
+  static constexpr int64_t kNone = -1;
+
+  bool isParameter() const { return result == kNone; }
+  bool isGlobal() const { return globalsOffset != kNone; }
+
+  int64_t result = kNone;
+  std::string scope;
+  std::string key;
+  sw_element_type elementType = SW_TYPE_NONE;
+  std::vector<int64_t> shape;
+  Packing packing;
+  /// Whether only the initializer reads it.
+  bool isTransient = false;
+  /// Where each context's globals get a copy of it.
+  int64_t globalsOffset = kNone;
+
+  bool operator==(const LateConstant &) const = default;
 };
 
 /// The code and data for one target. It does not own the bytes that it views.
@@ -70,8 +98,11 @@ struct ModuleVariant {
   /// An ELF shared object that exports the two symbols of runtime/Abi.h.
   std::string_view object;
   std::string_view constants;
-  /// What each context's globals start as.
+  /// Each context's globals start as these bytes, and then so many zeros.
   std::string_view globals;
+  uint64_t zeroedGlobalsBytes = 0;
+  /// Segments 1 and up of `HostTable::constants`.
+  std::vector<LateConstant> lateConstants;
 
   bool operator==(const ModuleVariant &) const = default;
 };
@@ -85,8 +116,17 @@ struct ModuleDescription {
   bool operator==(const ModuleDescription &) const = default;
 };
 
-/// The bytes of a module file. Equal blobs are stored once.
-std::string writeModule(const ModuleDescription &description);
+/// A blob that is written straight into the file, because weights run to gigabytes.
+struct UnwrittenBlob {
+  size_t bytes = 0;
+  /// Its target starts as zeros.
+  std::function<void(char *target)> write;
+};
+
+/// The bytes of a module file. Equal blobs are stored once. If `constants` is not empty, it stands
+/// for those of each variant, and blobs there are equal if they are one object.
+std::string writeModule(const ModuleDescription &description,
+                        std::span<const UnwrittenBlob *const> constants = {});
 
 struct ModuleReadResult {
   /// Empty on failure. Its blobs are views of the bytes that were read.

@@ -17,6 +17,14 @@ std::string counted(size_t count, std::string_view noun) {
   return std::to_string(count).append(" ").append(noun).append(count == 1 ? "" : "s");
 }
 
+std::string quoteName(std::string_view name) {
+  constexpr size_t kLongest = 200;
+  std::string text = "'";
+  for (char c : name.substr(0, kLongest))
+    text += static_cast<unsigned char>(c) < ' ' ? '?' : c;
+  return text + (name.size() > kLongest ? "...'" : "'");
+}
+
 std::string spellShape(std::span<const int64_t> shape, bool allowDynamic) {
   std::vector<std::string> sizes;
   sizes.reserve(shape.size());

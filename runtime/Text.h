@@ -17,6 +17,9 @@ std::string join(const std::vector<std::string> &parts, std::string_view separat
 /// "1 argument", "2 arguments".
 std::string counted(size_t count, std::string_view noun);
 
+/// A name from a file, in quotes: cut if it is long, and with no control characters.
+std::string quoteName(std::string_view name);
+
 /// "4x8". With `allowDynamic`, `SW_DYNAMIC` is "?".
 std::string spellShape(std::span<const int64_t> shape, bool allowDynamic = false);
 

@@ -28,12 +28,14 @@ struct Measurement {
   double gflops = 0;
   double compileMilliseconds = 0;
   uint64_t peakBytes = 0;
+  uint64_t temporaryBytes = 0;
 };
 
 Measurement measure(const Callable &function, const std::vector<Value> &inputs) {
   std::vector<double> times;
   uint64_t operations = 0;
   uint64_t peakBytes = 0;
+  uint64_t temporaryBytes = 0;
   Stopwatch stopwatch;
   while (times.size() < kFewestRuns ||
          (times.size() < kMostRuns && stopwatch.milliseconds() < kTimingMilliseconds)) {
@@ -41,6 +43,7 @@ Measurement measure(const Callable &function, const std::vector<Value> &inputs) 
     times.push_back(outcome.milliseconds);
     operations += outcome.statistics.operations;
     peakBytes = std::max(peakBytes, outcome.statistics.peak_bytes);
+    temporaryBytes = std::max(temporaryBytes, outcome.statistics.temporary_bytes);
   }
   for (const Value &input : inputs)
     peakBytes += input.type.byteSize();
@@ -53,7 +56,8 @@ Measurement measure(const Callable &function, const std::vector<Value> &inputs) 
           .minMilliseconds = times.front(),
           .runs = runs,
           .gflops = median > 0 ? operationsPerCall / median / 1e6 : 0,
-          .peakBytes = peakBytes};
+          .peakBytes = peakBytes,
+          .temporaryBytes = temporaryBytes};
 }
 
 std::string number(double value, int digits = 6) {
@@ -67,7 +71,8 @@ std::string formatJson(const Measurement &m) {
          ", \"min_ms\": " + number(m.minMilliseconds) + ", \"runs\": " + std::to_string(m.runs) +
          ", \"gflops\": " + number(m.gflops) +
          ", \"compile_ms\": " + number(m.compileMilliseconds) +
-         ", \"peak_bytes\": " + std::to_string(m.peakBytes) + "}\n";
+         ", \"peak_bytes\": " + std::to_string(m.peakBytes) +
+         ", \"temporary_bytes\": " + std::to_string(m.temporaryBytes) + "}\n";
 }
 
 std::string formatTable(const Measurement &m) {
@@ -104,8 +109,8 @@ bool bench(const Tool &tool, const Arguments &arguments) {
   LoadedModule loaded = loadFile(tool, arguments, device, path);
   Callable function = findFunction(arguments, loaded.module);
 
-  ValueList given =
-      readInputs(function.info(), arguments.all(kInputFlag), MissingInputs::Allow, allocator);
+  ValueList given = readInputs(function.info(), listInputs(arguments, function.info()),
+                               MissingInputs::Allow, allocator);
   NamedSizes sizes = chooseSizes(function.info(), given, arguments.all(kDimFlag));
   std::vector<Value> inputs = completeInputs(function.info(), given, sizes, allocator);
   ResultHandler handler(arguments, function.info(), allocator);

@@ -63,10 +63,10 @@ bool compileFile(const Tool &, const Arguments &arguments) {
     throw Error("-o names the program itself, " + quote(path) + ", which would be lost");
 
   InputFile input = InputFile::open(path);
-  std::string source = input.readToEnd();
-  if (looksLikeModule(source))
+  InputFile::Contents source = input.mapToEnd();
+  if (looksLikeModule(source.bytes))
     throw Error(quote(input.name()) + " is already a compiled module, not a program");
-  CompileResult result = compileOrThrow(source, input.name(), options);
+  CompileResult result = compileOrThrow(source.bytes, input.name(), options);
 
   bool isBinary = result.output.find('\0') != std::string::npos;
   if (destination.empty() && isBinary)

@@ -7,16 +7,16 @@
 namespace stepwell::tools {
 
 std::vector<const Flag *> withLoadingFlags(std::vector<const Flag *> own) {
-  own.insert(own.end(), {&kDeviceFlag, &kThreadsFlag, &kListDevicesFlag, &kModuleFlag, &kTargetFlag,
-                         &kMlirFlags});
+  own.insert(own.end(), {&kParametersFlag, &kDeviceFlag, &kThreadsFlag, &kListDevicesFlag,
+                         &kModuleFlag, &kTargetFlag, &kMlirFlags});
   return own;
 }
 
 std::vector<const Flag *> withCallingFlags(std::vector<const Flag *> own) {
   own.insert(own.end(),
-             {&kFunctionFlag, &kInputFlag, &kOutputFlag, &kMaxElementsFlag, &kExpectedOutputFlag,
-              &kF16ThresholdFlag, &kBf16ThresholdFlag, &kF32ThresholdFlag, &kF64ThresholdFlag,
-              &kRelativeToleranceFlag, &kEqualityModeFlag});
+             {&kFunctionFlag, &kInputFlag, &kPushConstantsFlag, &kOutputFlag, &kMaxElementsFlag,
+              &kExpectedOutputFlag, &kF16ThresholdFlag, &kBf16ThresholdFlag, &kF32ThresholdFlag,
+              &kF64ThresholdFlag, &kRelativeToleranceFlag, &kEqualityModeFlag});
   return withLoadingFlags(std::move(own));
 }
 

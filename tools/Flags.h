@@ -19,11 +19,15 @@ inline constexpr Flag kEmitFlag{"--emit", "KIND", "Write llvm, asm or object, no
 inline constexpr Flag kModuleFlag{"--module", "FILE", "Another way to give FILE"};
 inline constexpr Flag kDeviceFlag{"--device", "D", "Run on D (default: cpu)"};
 inline constexpr Flag kThreadsFlag{"--threads", "N", "Use N threads (default: every usable CPU)"};
+inline constexpr Flag kParametersFlag{"--parameters", "[SCOPE=]FILE",
+                                      "Weights in a .safetensors file; repeatable"};
 inline constexpr Flag kListDevicesFlag{"--list_devices", "", "List the devices and stop"};
 
 inline constexpr Flag kFunctionFlag{"--function", "F",
                                     "The function to call, if there are several"};
 inline constexpr Flag kInputFlag{"--input", "[NAME=]V", "One for each argument"};
+inline constexpr Flag kPushConstantsFlag{"--push_constants", "A,B,...",
+                                         "The 32-bit words that a dispatch takes"};
 inline constexpr Flag kOutputFlag{"--output", "O", "One for each result: @FILE, +FILE, - or empty"};
 inline constexpr Flag kMaxElementsFlag{"--output_max_element_count", "N",
                                        "Print N elements of a tensor (default: 1024)"};

@@ -2,10 +2,12 @@
 
 #include "tools/InputFile.h"
 
+#include "runtime/Mapping.h"
 #include "tools/Error.h"
 
 #include <algorithm>
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -81,6 +83,21 @@ std::string InputFile::readToEnd() {
     wanted = known ? 2 * wanted : std::min(2 * wanted, kLongestStream + 1);
   }
   return std::exchange(lookahead, {});
+}
+
+InputFile::Contents InputFile::mapToEnd() {
+  std::optional<uint64_t> size = remaining();
+  if (descriptor.isOpen() && size >= kHugePageBytes &&
+      lseek(descriptor.get(), 0, SEEK_CUR) == std::ssize(lookahead)) {
+    // The file goes over the start of a longer run of zeros.
+    void *zeros = mmap(nullptr, *size + 1, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    Mapping mapping(zeros == MAP_FAILED ? nullptr : static_cast<std::byte *>(zeros), {*size + 1});
+    if (mapping &&
+        mmap(zeros, *size, PROT_READ, MAP_PRIVATE | MAP_FIXED, descriptor.get(), 0) != MAP_FAILED)
+      return {std::move(mapping), {static_cast<const char *>(zeros), *size}};
+  }
+  auto copy = std::make_shared<std::string>(readToEnd());
+  return {copy, *copy};
 }
 
 } // namespace stepwell::tools

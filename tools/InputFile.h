@@ -6,6 +6,7 @@
 #include "tools/Descriptor.h"
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -29,6 +30,14 @@ public:
   size_t read(char *target, size_t size);
   std::string read(size_t size);
   std::string readToEnd();
+
+  /// Bytes that are followed by a NUL.
+  struct Contents {
+    std::shared_ptr<const void> owner;
+    std::string_view bytes;
+  };
+  /// As `readToEnd`, but a large file that has only been peeked at is mapped, not copied.
+  Contents mapToEnd();
 
 private:
   size_t readDescriptor(char *target, size_t size);

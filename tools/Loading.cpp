@@ -9,6 +9,8 @@
 #include "tools/Stopwatch.h"
 
 #include <algorithm>
+#include <sstream>
+#include <unistd.h>
 
 namespace stepwell::tools {
 namespace {
@@ -25,21 +27,8 @@ void checkTargets(const Arguments &arguments, const Module &module, const std::s
   }
 }
 
-} // namespace
-
-Device openDevice(const Arguments &arguments) {
-  std::string name = arguments.last(kDeviceFlag).value_or("cpu");
-  int64_t threads = arguments.integer(kThreadsFlag, 1, SW_MAX_THREADS).value_or(0);
-  // These are IREE's names for the CPU.
-  if (name == "local-sync" && threads > 1)
-    throw Error("--device=local-sync is one thread, but --threads is " + std::to_string(threads));
-  if (name == "local-sync")
-    return openDevice("cpu", 1);
-  return openDevice(name == "local-task" ? "cpu" : name, threads);
-}
-
-LoadedModule loadFile(const Tool &tool, const Arguments &arguments, const Device &device,
-                      const std::string &path) {
+LoadedModule loadOrCompile(const Tool &tool, const Arguments &arguments, const Device &device,
+                           const std::string &path) {
   constexpr size_t kEnoughForMagic = 64;
   InputFile file = InputFile::open(path);
   if (file.peek(1).empty())
@@ -58,13 +47,38 @@ LoadedModule loadFile(const Tool &tool, const Arguments &arguments, const Device
   if (!tool.compiler)
     throw Error(quote(file.name()) + " is not a module; if it is a program, compile it first, " +
                 "with 'stepwell compile FILE -o OUT.swm'");
-  std::string source = file.readToEnd();
   Stopwatch stopwatch;
-  std::string bytes = tool.compiler->compile(source, file.name(), arguments);
+  std::string bytes = tool.compiler->compile(file.mapToEnd().bytes, file.name(), arguments);
   double milliseconds = stopwatch.milliseconds();
-  source = std::string();
   return {withContext(quote(file.name()), [&] { return loadModuleBytes(device, bytes); }),
           milliseconds};
+}
+
+} // namespace
+
+Device openDevice(const Arguments &arguments) {
+  std::string name = arguments.last(kDeviceFlag).value_or("cpu");
+  int64_t threads = arguments.integer(kThreadsFlag, 1, SW_MAX_THREADS).value_or(0);
+  // These are IREE's names for the CPU.
+  if (name == "local-sync" && threads > 1)
+    throw Error("--device=local-sync is one thread, but --threads is " + std::to_string(threads));
+  if (name == "local-sync")
+    return openDevice("cpu", 1);
+  return openDevice(name == "local-task" ? "cpu" : name, threads);
+}
+
+LoadedModule loadFile(const Tool &tool, const Arguments &arguments, const Device &device,
+                      const std::string &path) {
+  LoadedModule loaded = loadOrCompile(tool, arguments, device, path);
+  for (const std::string &value : arguments.all(kParametersFlag)) {
+    // A path may hold an = too.
+    size_t equals = access(value.c_str(), F_OK) == 0 ? std::string::npos : value.find('=');
+    std::string file = value.substr(equals + 1);
+    if (file.empty())
+      throw Error("--parameters needs [SCOPE=]FILE");
+    addParameters(loaded.module, equals == std::string::npos ? "" : value.substr(0, equals), file);
+  }
+  return loaded;
 }
 
 Callable findFunction(const Arguments &arguments, const Module &module) {
@@ -72,6 +86,26 @@ Callable findFunction(const Arguments &arguments, const Module &module) {
   if (name && name->starts_with('@'))
     name->erase(0, 1);
   return Callable(module, name);
+}
+
+std::vector<std::string> listInputs(const Arguments &arguments, const sw_function_info &function) {
+  const std::string prefix = "push_constant_";
+  std::vector<std::string> inputs = arguments.all(kInputFlag);
+  std::istringstream words(arguments.last(kPushConstantsFlag).value_or(""));
+  size_t given = 0;
+  for (std::string word; std::getline(words, word, ',');) {
+    if (word.empty())
+      throw Error("--push_constants has an empty value");
+    inputs.push_back(prefix + std::to_string(given++) + "=" + word);
+  }
+  size_t wanted = std::ranges::count_if(std::span(function.arguments, function.argument_count),
+                                        [&](const sw_value_info *argument) {
+                                          return std::string(argument->name).starts_with(prefix);
+                                        });
+  if (given != wanted)
+    throw Error(std::string("@") + function.name + " takes " + counted(wanted, "push constant") +
+                ", but --push_constants gives " + std::to_string(given));
+  return inputs;
 }
 
 } // namespace stepwell::tools

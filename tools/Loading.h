@@ -19,12 +19,16 @@ struct LoadedModule {
   double compileMilliseconds = 0;
 };
 
-/// Loads the file at `path`, which is compiled first if its content is not a module's.
+/// Loads the file at `path`, which is compiled first if its content is not a module's, and gives it
+/// the files of `--parameters`.
 LoadedModule loadFile(const Tool &tool, const Arguments &arguments, const Device &device,
                       const std::string &path);
 
 /// The function that `--function` asks for.
 Callable findFunction(const Arguments &arguments, const Module &module);
+
+/// The values of `--input`, and then those of `--push_constants` by their arguments' names.
+std::vector<std::string> listInputs(const Arguments &arguments, const sw_function_info &function);
 
 } // namespace stepwell::tools
 

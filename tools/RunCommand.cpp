@@ -15,8 +15,9 @@ bool run(const Tool &tool, const Arguments &arguments) {
   Callable function = findFunction(arguments, loadFile(tool, arguments, device, path).module);
 
   std::vector<Value> inputs;
-  for (const std::optional<Value> &input : readInputs(function.info(), arguments.all(kInputFlag),
-                                                      MissingInputs::Refuse, allocatorOf(device)))
+  for (const std::optional<Value> &input :
+       readInputs(function.info(), listInputs(arguments, function.info()), MissingInputs::Refuse,
+                  allocatorOf(device)))
     inputs.push_back(*input);
   ResultHandler handler(arguments, function.info(), allocatorOf(device));
 

@@ -57,6 +57,10 @@ Module loadModuleBytes(const Device &device, std::string_view bytes) {
   return own(sw_module_release, sw_module_load_memory, device.get(), bytes.data(), bytes.size());
 }
 
+void addParameters(const Module &module, const std::string &scope, const std::string &path) {
+  throwOnError(sw_module_add_parameters(module.get(), scope.c_str(), path.c_str()));
+}
+
 std::vector<const sw_function_info *> functionsOf(const Module &module) {
   std::vector<const sw_function_info *> functions;
   while (const sw_function_info *function = sw_module_function_at(module.get(), functions.size()))

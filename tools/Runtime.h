@@ -23,6 +23,7 @@ Allocator allocatorOf(const Device &device);
 
 Module loadModuleFile(const Device &device, const std::string &path);
 Module loadModuleBytes(const Device &device, std::string_view bytes);
+void addParameters(const Module &module, const std::string &scope, const std::string &path);
 
 std::vector<const sw_function_info *> functionsOf(const Module &module);
 

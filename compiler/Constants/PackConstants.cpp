@@ -2,15 +2,21 @@
 //   sw.dispatch @k ins(%x, arith.constant : tensor<64x32xf32>)
 //   ->  sw.dispatch @k_packed ins(%x, sw.constant -> tensor<64x32xf32, #sw.packed<...>>)
 
+#include "compiler/Constants/Data.h"
 #include "compiler/Constants/Passes.h"
 #include "compiler/Dialect/Contraction.h"
 #include "compiler/Schedule/CpuMatmul.h"
 
-#include "mlir/IR/Matchers.h"
-
 namespace stepwell {
 #define GEN_PASS_DEF_PACKCONSTANTSPASS
 #include "compiler/Constants/Passes.h.inc"
+
+/// The data behind `tensor`, in whatever shape. Upstream folds reshapes only of literals.
+static ElementsAttr findData(Value tensor) {
+  while (isa_and_present<tensor::CollapseShapeOp, tensor::ExpandShapeOp>(tensor.getDefiningOp()))
+    tensor = tensor.getDefiningOp()->getOperand(0);
+  return getConstantData(tensor);
+}
 
 /// Replaces the constants that `kernel` would like packed. Returns whether there were any.
 static bool packInputs(sw::DispatchOp dispatch, sw::KernelOp kernel) {
@@ -20,10 +26,12 @@ static bool packInputs(sw::DispatchOp dispatch, sw::KernelOp kernel) {
   Contraction contraction = *Contraction::match(getMainOp(kernel));
   bool changed = false;
   for (unsigned input : {0, 1}) {
-    auto argument = cast<BlockArgument>(contraction.getOperand(input));
+    auto argument = dyn_cast<BlockArgument>(contraction.getOperand(input));
+    if (!argument || !argument.hasOneUse())
+      continue;
     OpOperand &operand = dispatch->getOpOperand(argument.getArgNumber());
-    ElementsAttr value;
-    if (!matchPattern(operand.get(), m_Constant(&value)) || value.empty())
+    ElementsAttr value = findData(operand.get());
+    if (!value || value.empty())
       continue;
     sw::PackedAttr packing = chooseConstantPacking(contraction, schedule, input);
     if (!packing)

@@ -42,9 +42,9 @@ public:
 
   void run(StringRef name) {
     function = native.createFunction(name, {pointer, pointer, pointer});
-    for (StringRef key : {sw::SwDialect::kSignatureAttr, sw::SwDialect::kUsesGlobalsAttr})
-      if (Attribute value = source->getAttr(key))
-        function->setAttr(key, value);
+    for (NamedAttribute attribute : source->getDiscardableAttrs())
+      if (attribute.getName().strref().starts_with("sw."))
+        function->setAttr(attribute.getName(), attribute.getValue());
     b.setInsertionPointToStart(&function.front());
     unpackArguments();
     function.front().getOperations().splice(function.front().end(), source.front().getOperations());
@@ -101,9 +101,10 @@ private:
           buffers[result] = {handle, 0, sizes};
         })
         .Case([&](sw::SegmentOp segment) {
-          size_t entry =
-              segment.getGlobal() ? offsetof(HostTable, globals) : offsetof(HostTable, constants);
-          buffers[segment] = {acquire(entry, {}), 0, getSizes(segment.getType(), {})};
+          Value handle = segment.getGlobal() ? acquire(offsetof(HostTable, globals), {})
+                                             : acquire(offsetof(HostTable, constants),
+                                                       word(Index(segment.getIndex())));
+          buffers[segment] = {handle, 0, getSizes(segment.getType(), {})};
         })
         .Case([&](sw::ViewOp view) {
           HostBuffer whole = buffers[view.getSource()];

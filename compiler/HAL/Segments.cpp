@@ -1,74 +1,97 @@
 #include "compiler/HAL/Segments.h"
 
-#include "compiler/Constants/PackBytes.h"
+#include "compiler/Constants/Data.h"
 #include "compiler/Dialect/ElementTypes.h"
-
-#include "mlir/Dialect/Utils/IndexingUtils.h"
-#include "mlir/IR/DialectResourceBlobManager.h"
 
 namespace stepwell {
 
-static int64_t getBytes(sw::DataOp data) {
+bool needsBytes(ElementsAttr value) {
+  auto splat = dyn_cast<SplatElementsAttr>(value);
+  return splat ? llvm::any_of(splat.getRawData(), [](char byte) { return byte != 0; })
+               : !isLate(value);
+}
+
+static int64_t getEnd(sw::DataOp data) {
   ShapedType type = data.getValue().getShapedType();
-  return *getStaticBytes(
-      RankedTensorType::get(type.getShape(), type.getElementType(), data.getLayoutAttr()));
+  return data.getOffset() + *getStaticBytes(RankedTensorType::get(
+                                type.getShape(), type.getElementType(), data.getLayoutAttr()));
 }
 
-/// The offset of each position of these dimensions, in row-major order.
-static std::vector<int64_t> listOffsets(ArrayRef<int64_t> dimensions, ArrayRef<int64_t> shape,
-                                        ArrayRef<int64_t> strides) {
-  std::vector<int64_t> offsets = {0};
-  for (int64_t dimension : dimensions) {
-    std::vector<int64_t> longer;
-    for (int64_t offset : offsets)
-      for (int64_t i = 0; i < shape[dimension]; ++i)
-        longer.push_back(offset + i * strides[dimension]);
-    offsets = std::move(longer);
-  }
-  return offsets;
+static Packing describeLayout(sw::DataOp data) {
+  sw::PackedAttr layout = data.getLayoutAttr();
+  if (!layout)
+    return {};
+  return {layout.getShape(), layout.getWide(), layout.getDepth(), layout.getTile(),
+          layout.getGroup()};
 }
 
-static void write(sw::DataOp data, char *target) {
+/// `segment` starts as zeros.
+static void write(sw::DataOp data, char *segment) {
   ElementsAttr value = data.getValue();
-  auto dense = dyn_cast<DenseElementsAttr>(value);
-  // MLIR keeps an i1 in a bit.
-  if (dense && dense.getElementType().isInteger(1)) {
-    llvm::copy(dense.getValues<bool>(), target);
+  char *target = segment + data.getOffset();
+  if (!needsBytes(value))
     return;
-  }
-
-  ArrayRef<char> source =
-      dense ? dense.getRawData() : cast<DenseResourceElementsAttr>(value).getData();
-  if (value.getElementType().isInteger(1)) {
-    llvm::transform(source, target, [](char byte) { return byte != 0; });
-    return;
-  }
-  bool isSplat = dense && dense.isSplat();
-  sw::PackedAttr packing = data.getLayoutAttr();
-  if (!packing) {
-    repeatBytes({source.data(), source.size()}, {target, static_cast<size_t>(getBytes(data))});
-    return;
-  }
-  ArrayRef<int64_t> shape = packing.getShape();
-  SmallVector<int64_t> strides =
-      isSplat ? SmallVector<int64_t>(shape.size()) : computeStrides(shape);
-  std::vector<int64_t> outer = listOffsets(packing.getOuter(), shape, strides);
-  std::vector<int64_t> wide = listOffsets(packing.getWide(), shape, strides);
-  std::vector<int64_t> depth = listOffsets(packing.getDepth(), shape, strides);
-  packBytes({source.data(), getElementBytes(value.getElementType()), outer, wide, depth},
-            packing.getTile(), packing.getGroup(), target);
+  if (!data.getLayout())
+    return writeElements(value, target);
+  std::string converted;
+  pack(describeLayout(data), getStoredBits(value.getElementType()),
+       readElements(value, converted).data(), target);
 }
 
-std::string buildSegment(ModuleOp variant, bool isGlobal) {
-  auto pieces = llvm::filter_to_vector(
-      variant.getOps<sw::DataOp>(), [&](sw::DataOp data) { return data.getGlobal() == isGlobal; });
-  size_t size = 0;
-  for (sw::DataOp data : pieces)
-    size = std::max<size_t>(size, data.getOffset() + getBytes(data));
-  std::string bytes(size, '\0');
-  for (sw::DataOp data : pieces)
-    write(data, bytes.data() + data.getOffset());
-  return bytes;
+static LateConstant describeLate(sw::DataOp data) {
+  ElementsAttr value = data.getValue();
+  LateConstant constant{.elementType = getRuntimeType(value.getElementType()),
+                        .shape = value.getShapedType().getShape(),
+                        .packing = describeLayout(data),
+                        .isTransient = data.getTransient()};
+  if (data.getGlobal())
+    constant.globalsOffset = data.getOffset();
+  if (auto parameter = dyn_cast<sw::ParameterAttr>(value)) {
+    constant.scope = parameter.getScope().str();
+    constant.key = parameter.getKey().str();
+  } else {
+    constant.result = cast<sw::InitializerResultAttr>(value).getIndex();
+  }
+  return constant;
+}
+
+Segments::Segments(ModuleOp variant) {
+  SmallVector<sw::DataOp> numbered;
+  SmallVector<sw::DataOp> lateGlobals;
+  for (sw::DataOp data : variant.getOps<sw::DataOp>()) {
+    if (!data.getGlobal()) {
+      (isLate(data.getValue()) ? numbered : constants).push_back(data);
+      continue;
+    }
+    globalsBytes = std::max(globalsBytes, getEnd(data));
+    if (isLate(data.getValue())) {
+      lateGlobals.push_back(data);
+    } else if (needsBytes(data.getValue())) {
+      globals.resize(std::max<size_t>(globals.size(), getEnd(data)));
+      write(data, globals.data());
+    }
+  }
+  std::ranges::sort(numbered, {}, &sw::DataOp::getSegment);
+  for (sw::DataOp data : llvm::concat<sw::DataOp>(numbered, lateGlobals))
+    late.push_back(describeLate(data));
+  for (sw::DataOp data : constants)
+    blob.bytes = std::max<size_t>(blob.bytes, getEnd(data));
+  blob.write = [this](char *segment) {
+    for (sw::DataOp data : constants)
+      write(data, segment);
+  };
+}
+
+bool Segments::hasSameConstants(const Segments &other) const {
+  return llvm::equal(constants, other.constants, [](sw::DataOp first, sw::DataOp second) {
+    return first.getProperties() == second.getProperties();
+  });
+}
+
+void Segments::describe(ModuleVariant &variant) const {
+  variant.globals = globals;
+  variant.zeroedGlobalsBytes = globalsBytes - globals.size();
+  variant.lateConstants = late;
 }
 
 } // namespace stepwell

@@ -1,5 +1,6 @@
 #include "compiler/HAL/Serialize.h"
 
+#include "compiler/Constants/Initializer.h"
 #include "compiler/Dialect/ElementTypes.h"
 #include "compiler/HAL/Segments.h"
 #include "compiler/Target/CpuTarget.h"
@@ -11,6 +12,8 @@
 #include "mlir/Target/LLVMIR/Export.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Target/TargetMachine.h"
+
+#include <list>
 
 namespace stepwell {
 
@@ -80,34 +83,39 @@ static std::vector<ValueSignature> describe(ArrayRef<sw::ValueSignatureAttr> val
 
 static std::vector<FunctionSignature> describeFunctions(ModuleOp variant) {
   std::vector<FunctionSignature> functions;
-  for (auto function : variant.getOps<LLVM::LLVMFuncOp>())
-    if (auto signature = function->getAttrOfType<sw::SignatureAttr>(sw::SwDialect::kSignatureAttr))
-      functions.push_back({signature.getName().str(), describe(signature.getArguments()),
-                           describe(signature.getResults()),
-                           function->hasAttr(sw::SwDialect::kUsesGlobalsAttr)});
+  for (auto function : variant.getOps<LLVM::LLVMFuncOp>()) {
+    auto signature = function->getAttrOfType<sw::SignatureAttr>(sw::SwDialect::kSignatureAttr);
+    if (!signature)
+      continue;
+    auto list = [&](StringRef name) {
+      auto numbers = function->getAttrOfType<DenseI64ArrayAttr>(name);
+      return numbers ? numbers.asArrayRef().vec() : std::vector<int64_t>();
+    };
+    functions.push_back(
+        {signature.getName().str(), describe(signature.getArguments()),
+         describe(signature.getResults()),
+         function->hasAttr(sw::SwDialect::kUsesGlobalsAttr) || function->hasAttr(kReadsAttr),
+         list(kReadsAttr), list(kWritesAttr)});
+  }
   return functions;
 }
 
 FailureOr<std::string> serializeModule(ModuleOp program) {
-  struct Bytes {
-    std::string object;
-    std::string constants;
-    std::string globals;
-  };
   auto variants = llvm::to_vector(program.getOps<ModuleOp>());
-  std::vector<Bytes> bytes(variants.size());
+  std::vector<std::string> objects(variants.size());
   if (failed(failableParallelForEachN(program.getContext(), 0, variants.size(), [&](size_t i) {
         FailureOr<std::string> object = serializeCode(variants[i], CodeForm::SharedObject);
         if (succeeded(object))
-          bytes[i] = {std::move(*object), buildSegment(variants[i], /*isGlobal=*/false),
-                      buildSegment(variants[i], /*isGlobal=*/true)};
+          objects[i] = std::move(*object);
         return LogicalResult(object);
       })))
     return failure();
 
+  std::list<Segments> segments;
+  std::vector<const UnwrittenBlob *> constants;
   ModuleDescription description;
   description.functions = describeFunctions(variants.front());
-  for (auto [variant, own] : llvm::zip_equal(variants, bytes)) {
+  for (auto [variant, object] : llvm::zip_equal(variants, objects)) {
     if (describeFunctions(variant) != description.functions)
       return variant.emitError("every variant must have the same functions");
     sw::TargetAttr target = getTarget(variant);
@@ -115,11 +123,13 @@ FailureOr<std::string> serializeModule(ModuleOp program) {
     description.variants.push_back({.target = target.getName().str(),
                                     .architecture = target.getArchitecture().str(),
                                     .features = {features.begin(), features.end()},
-                                    .object = own.object,
-                                    .constants = own.constants,
-                                    .globals = own.globals});
+                                    .object = object});
+    const Segments &own = segments.emplace_back(variant);
+    own.describe(description.variants.back());
+    auto isSame = [&](const Segments &other) { return own.hasSameConstants(other); };
+    constants.push_back(&llvm::find_if(segments, isSame)->getConstants());
   }
-  return writeModule(description);
+  return writeModule(description, constants);
 }
 
 } // namespace stepwell

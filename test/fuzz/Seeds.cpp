@@ -1,4 +1,4 @@
-// Writes the fuzzers' starting inputs: `fuzz_seeds FOLDER` replaces FOLDER/{values,npy,module}.
+// Writes the fuzzers' starting inputs: `fuzz_seeds FOLDER` replaces a folder in it for each.
 
 #include "runtime/ModuleFile.h"
 #include "test/tools/Values.h"
@@ -52,10 +52,24 @@ Seeds moduleSeeds() {
                      .features = {"avx2", "fma"},
                      .object = "code",
                      .constants = "constants",
-                     .globals = "globals"};
-  std::vector<FunctionSignature> functions = {{"f", {matrix, scalar}, {matrix}, true}, {"test"}};
+                     .globals = "globals",
+                     .lateConstants = {{.key = "w",
+                                        .elementType = SW_TYPE_F16,
+                                        .shape = {2, 3},
+                                        .packing = {{2, 3}, {1}, {0}, 16, 1}},
+                                       {.result = 0, .elementType = SW_TYPE_I32}}};
+  std::vector<FunctionSignature> functions = {{"f", {matrix, scalar}, {matrix}, true, {0}, {0}},
+                                              {"test"},
+                                              {std::string(kInitializerName), {}, {matrix}}};
   return {writeModule({.functions = functions, .variants = {plain}}),
           writeModule({.functions = functions, .variants = {plain, full}})};
+}
+
+Seeds safetensorsSeeds() {
+  return {R"({"a": {"dtype": "F32", "shape": [2, 3], "data_offsets": [8, 32]}}  )",
+          R"({"__metadata__":{"k":"\n\ud83d\ude00","l":[1.5,null,{}]},)"
+          R"("\u00e9":{"dtype":"F4","shape":[3],"data_offsets":[0,2]},)"
+          R"("b":{"dtype":"BOOL","shape":[],"data_offsets":[2,3]}})"};
 }
 
 void write(const std::filesystem::path &folder, const Seeds &seeds) {
@@ -78,6 +92,7 @@ int main(int argc, char **argv) try {
   write(folder / "values", valueSeeds());
   write(folder / "npy", npySeeds());
   write(folder / "module", moduleSeeds());
+  write(folder / "safetensors", safetensorsSeeds());
   return 0;
 } catch (const std::exception &error) {
   std::cerr << error.what() << '\n';

@@ -6,7 +6,7 @@ namespace stepwell::test {
 namespace {
 
 abi::Status runHostBody(const abi::HostTable *table, abi::Call *call, const uint64_t *arguments) {
-  abi::Binding constants{table->constants(call), 0};
+  abi::Binding constants{table->constants(call, 0), 0};
   uintptr_t body = 0;
   if (!constants.buffer || table->read(call, &constants, &body, sizeof body))
     return 1;

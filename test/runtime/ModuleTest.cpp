@@ -227,7 +227,7 @@ TEST_F(Loading, ConstantsStayMappedFromTheFile) {
     return 2;
   };
   HostBody body = [&](auto &table, auto *call, auto *) {
-    return dispatch(table, call, findConstants, {table.constants(call)});
+    return dispatch(table, call, findConstants, {table.constants(call, 0)});
   };
   auto address = reinterpret_cast<uintptr_t>(&body);
   ModuleDescription description = fixtureModule();

@@ -41,7 +41,7 @@ typedef enum sw_code {
   SW_OK = 0,
   /// The caller's arguments are wrong: a count, a type, a shape, a NULL.
   SW_INVALID_ARGUMENT = 1,
-  /// No such file, device or function.
+  /// No such file, device, function or parameter.
   SW_NOT_FOUND = 2,
   /// The bytes are not a module, or are cut or damaged.
   SW_INVALID_MODULE = 3,
@@ -58,6 +58,8 @@ typedef enum sw_code {
   SW_CANCELLED = 9,
   /// The operating system refused something.
   SW_SYSTEM_ERROR = 10,
+  /// A parameter file is damaged or of another kind, or holds a weight with the wrong type.
+  SW_INVALID_PARAMETERS = 11,
 } sw_code;
 
 /// `SW_OK` for NULL.
@@ -119,8 +121,8 @@ typedef enum sw_element_type {
 
 /// MLIR's spelling, such as "bf16", as a static string. NULL for a number that is not a type.
 SW_API const char *sw_element_type_name(sw_element_type type);
-/// The bytes in one element. Zero for a number that is not a type.
-SW_API size_t sw_element_type_size(sw_element_type type);
+/// The bits that one element takes in a tensor. Zero for a number that is not a type.
+SW_API size_t sw_element_type_bits(sw_element_type type);
 
 /// In a signature, a size that each call chooses.
 #define SW_DYNAMIC ((int64_t)-1)
@@ -214,6 +216,10 @@ SW_API sw_status sw_module_load_file(sw_device *device, const char *path, sw_mod
 /// As `sw_module_load_file`, but copies what it needs: `bytes` can be freed once it returns.
 SW_API sw_status sw_module_load_memory(sw_device *device, const void *bytes, size_t size,
                                        sw_module **out_module);
+/// Offers the tensors of a `.safetensors` file as the module's parameters in `scope`, which is ""
+/// or NULL for the unnamed scope. Give each shard in turn, before the module's first context. The
+/// file stays mapped, so replace it by renaming, never by writing over it.
+SW_API sw_status sw_module_add_parameters(sw_module *module, const char *scope, const char *path);
 SW_API void sw_module_release(sw_module *module);
 
 /// Function number `index`, or NULL past the last.
@@ -246,6 +252,8 @@ SW_API const sw_variant_info *sw_module_variant_at(const sw_module *module, size
 typedef struct sw_context sw_context;
 
 /// The globals start at their initial values. The caller releases `*out_context`.
+/// A module's first context also finds its parameters, packs them and runs its initializer; others
+/// wait for that, and share the results. If it fails, the next one tries again.
 SW_API sw_status sw_context_create(sw_module *module, sw_context **out_context);
 SW_API void sw_context_release(sw_context *context);
 
@@ -299,6 +307,8 @@ typedef struct sw_call_statistics {
   /// The most memory that it held at once: temporaries, the kernels' scratch and the results that
   /// the runtime allocated. The caller's own buffers, constants and globals are not counted.
   uint64_t peak_bytes;
+  /// The most that temporaries alone held at once.
+  uint64_t temporary_bytes;
 } sw_call_statistics;
 
 typedef struct sw_call_options {
@@ -313,8 +323,9 @@ typedef struct sw_call_options {
 /// does part of the work. Many threads may call on one context at once. `options` may be NULL.
 ///
 /// A failure leaves no buffer to release and the context usable. The outputs' memory is then
-/// undefined, and the globals keep what was written to them before it. After
-/// `SW_OUTPUT_TOO_SMALL`, `size` and `shape` of the output at fault say what it needs.
+/// undefined, and the globals keep what was written to them before it, but for those of dynamic
+/// shape, which stay as they were. After `SW_OUTPUT_TOO_SMALL`, `size` and `shape` of the output at
+/// fault say what it needs.
 SW_API sw_status sw_call(sw_context *context, size_t function, const sw_input *inputs,
                          size_t input_count, sw_output *outputs, size_t output_count,
                          const sw_call_options *options);

@@ -55,6 +55,36 @@ func.func @equal_globals_stay_apart() {
 
 // -----
 
+// CHECK-LABEL: @equal_bytes_are_stored_once
+//       CHECK: sw.data at 0 = dense_resource<first>
+func.func @equal_bytes_are_stored_once() {
+  %a = sw.constant dense_resource<first> : tensor<2xi32> -> memref<2xi32>
+  %b = sw.constant dense_resource<second> : tensor<2x1xi32> -> memref<2x1xi32>
+  %c = sw.constant dense<[1, 2]> : tensor<2xi32> -> memref<2xi32>
+  return
+}
+{-# dialect_resources: {builtin: {
+  first: "0x040000000100000002000000", second: "0x040000000100000002000000"}} #-}
+
+// -----
+
+// CHECK-LABEL: @late_constants_have_segments_of_their_own
+//       CHECK:   sw.segment number 2
+//       CHECK: sw.data transient in 1 at 0 = #sw.parameter<"", "a">
+//       CHECK: sw.data in 2 at 0 = #sw.parameter<"", "b">
+//       CHECK: @sw.initializer
+func.func @sw.initializer() {
+  %a = sw.constant #sw.parameter<"", "a"> : tensor<2xi32> -> memref<2xi32>
+  %b = sw.constant #sw.parameter<"", "b"> : tensor<2xi32> -> memref<2xi32>
+  return
+}
+func.func @late_constants_have_segments_of_their_own() {
+  %b = sw.constant #sw.parameter<"", "b"> : tensor<2xi32> -> memref<2xi32>
+  return
+}
+
+// -----
+
 func.func @constant_too_large_to_store() {
   // expected-error @+1 {{this needs 100000000000 bytes, and a module holds at most 68719476736}}
   %a = sw.constant dense<1> : tensor<100000000000xi8> -> memref<100000000000xi8>
