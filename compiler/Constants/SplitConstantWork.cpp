@@ -15,6 +15,14 @@ namespace stepwell {
 #define GEN_PASS_DEF_SPLITCONSTANTWORKPASS
 #include "compiler/Constants/Passes.h.inc"
 
+/// Anything larger is a matrix of weights, which its op may be widening.
+constexpr int64_t kMostChannels = 16 << 10;
+
+static bool isSmallConstant(OpOperand *input) {
+  ElementsAttr data = getConstantData(input->get());
+  return data && data.getNumElements() <= kMostChannels;
+}
+
 static bool isCostly(Operation *op) {
   return isa<math::MathDialect>(op->getDialect()) || isa<arith::DivFOp>(op);
 }
@@ -24,7 +32,7 @@ static void split(linalg::GenericOp op, AffineMap map) {
   Values inputs;
   SetVector<Value> known;
   for (OpOperand *input : op.getDpsInputOperands()) {
-    if (op.getMatchingIndexingMap(input) == map && getConstantData(input->get())) {
+    if (op.getMatchingIndexingMap(input) == map && isSmallConstant(input)) {
       inputs.push_back(input->get());
       known.insert(op.getMatchingBlockArgument(input));
     }
@@ -103,7 +111,7 @@ struct SplitConstantWork : impl::SplitConstantWorkPassBase<SplitConstantWork> {
       SetVector<AffineMap> broadcasts;
       for (OpOperand *input : op.getDpsInputOperands())
         if (AffineMap map = op.getMatchingIndexingMap(input);
-            getConstantData(input->get()) && map.isProjectedPermutation() && !map.isPermutation())
+            isSmallConstant(input) && map.isProjectedPermutation() && !map.isPermutation())
           broadcasts.insert(map);
       for (AffineMap map : broadcasts)
         split(op, map);
