@@ -9,7 +9,6 @@
 
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
-#include "mlir/Dialect/Tensor/Transforms/Transforms.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 
@@ -31,20 +30,6 @@ static Value fill(Emitter &b, Value element, Value empty) {
 static Value decomposeGenerate(Emitter &b, tensor::GenerateOp op) {
   return tabulate(b, tensor::EmptyOp::create(b, op.getType(), op.getDynamicExtents()),
                   [&](ValueRange at) { return build::cloneBody(b, op.getBody().front(), at); });
-}
-
-static Value decomposeExtractSlice(Emitter &b, tensor::ExtractSliceOp op) {
-  llvm::SmallBitVector dropped = op.getDroppedDims();
-  auto read = [&](ValueRange position) -> Values {
-    Values indices;
-    auto next = position.begin();
-    for (auto [i, offset, stride] : llvm::enumerate(op.getMixedOffsets(), op.getMixedStrides())) {
-      Index step = dropped[i] ? Index(0) : Index(b, *next++);
-      indices.push_back((Index(b, offset) + step * Index(b, stride)).get(b));
-    }
-    return {tensor::ExtractOp::create(b, op.getSource(), indices)};
-  };
-  return tabulate(b, tensor::EmptyOp::create(b, op.getType(), op.getSizes()), read);
 }
 
 /// A pad whose region computes its value. That runs only outside the source, as it may check an
@@ -323,8 +308,6 @@ struct Decompose : impl::DecomposePassBase<Decompose> {
     add(patterns, decomposeGenerate, decomposePad, decomposeSplat, decomposeFromElements,
         decomposeConcat, decomposeSoftmax, decomposePack, decomposeUnpack, decomposeSelect,
         eraseCopy);
-    add(patterns, decomposeExtractSlice);
-    patterns.add<linalg::DecomposePadOpPattern>(&getContext(), 0);
     if (failed(applyPatternsGreedily(getOperation(), std::move(patterns),
                                      GreedyRewriteConfig().setUseTopDownTraversal())))
       signalPassFailure();

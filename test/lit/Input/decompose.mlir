@@ -35,15 +35,6 @@ func.func @generate_becomes_generic() -> tensor<4xindex> {
   return %r : tensor<4xindex>
 }
 
-// CHECK-LABEL: @row_is_gathered
-//       CHECK:   linalg.generic
-//       CHECK:     %[[J:.+]] = linalg.index 0
-//       CHECK:     tensor.extract %arg0[%arg1, %[[J]]]
-func.func @row_is_gathered(%t: tensor<8x4xf32>, %row: index) -> tensor<4xf32> {
-  %r = tensor.extract_slice %t[%row, 0] [1, 4] [1, 1] : tensor<8x4xf32> to tensor<4xf32>
-  return %r : tensor<4xf32>
-}
-
 // CHECK-LABEL: @elements_are_inserted_in_row_major_order
 //       CHECK:   tensor.insert %arg0 into %{{.+}}[%c0, %c0]
 //       CHECK:   tensor.insert %arg1 into %{{.+}}[%c0, %c1]
@@ -53,15 +44,29 @@ func.func @elements_are_inserted_in_row_major_order(%x: f32, %y: f32, %z: f32) -
   return %r : tensor<2x2xf32>
 }
 
-// CHECK-LABEL: @pad_inserts_into_a_fill
-//       CHECK:   %[[FILL:.+]] = linalg.fill ins(%arg1
-//       CHECK:   tensor.insert_slice %arg0 into %[[FILL]][1] [4] [1]
-func.func @pad_inserts_into_a_fill(%t: tensor<4xf32>, %x: f32) -> tensor<7xf32> {
+// CHECK-LABEL: @pad_of_one_value_stays
+//       CHECK:   tensor.pad
+//  CHECK-NEXT:   ^bb0
+//  CHECK-NEXT:     tensor.yield
+func.func @pad_of_one_value_stays(%t: tensor<4xf32>) -> tensor<7xf32> {
   %r = tensor.pad %t low[1] high[2] {
   ^bb0(%i: index):
+    %x = arith.constant 2.0 : f32
     tensor.yield %x : f32
   } : tensor<4xf32> to tensor<7xf32>
   return %r : tensor<7xf32>
+}
+
+// CHECK-LABEL: @computed_pad_becomes_generic
+//       CHECK:   linalg.generic
+//       CHECK:     scf.if
+//       CHECK:       tensor.extract %arg0
+func.func @computed_pad_becomes_generic(%t: tensor<4xindex>) -> tensor<7xindex> {
+  %r = tensor.pad %t low[1] high[2] {
+  ^bb0(%i: index):
+    tensor.yield %i : index
+  } : tensor<4xindex> to tensor<7xindex>
+  return %r : tensor<7xindex>
 }
 
 // CHECK-LABEL: @concat_inserts_each_piece
@@ -93,11 +98,11 @@ func.func @pack_is_a_reshape_and_a_transpose(%t: tensor<8x3xf32>, %out: tensor<2
   return %r : tensor<2x3x4xf32>
 }
 
-// CHECK-LABEL: @unpack_leaves_only_generics
-//   CHECK-NOT:   {{linalg.unpack|linalg.transpose|tensor.extract_slice}}
+// CHECK-LABEL: @unpack_is_a_transpose_and_views
+//       CHECK:   linalg.generic
 //       CHECK:   tensor.collapse_shape
-//   CHECK-NOT:   {{linalg.copy|tensor.extract_slice}}
-func.func @unpack_leaves_only_generics(%t: tensor<2x3x4xf32>, %out: tensor<7x3xf32>)
+//       CHECK:   tensor.extract_slice
+func.func @unpack_is_a_transpose_and_views(%t: tensor<2x3x4xf32>, %out: tensor<7x3xf32>)
     -> tensor<7x3xf32> {
   %r = linalg.unpack %t inner_dims_pos = [0] inner_tiles = [4] into %out
       : tensor<2x3x4xf32> -> tensor<7x3xf32>
