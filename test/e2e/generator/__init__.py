@@ -1,0 +1,1 @@
+"""Seeded random programs, and upstream MLIR's answers for them."""
