@@ -46,7 +46,8 @@ struct KernelEnv {
   /// Memory that all workgroups share until the kernel returns, aligned to 64 bytes; null on
   /// failure, and not null for zero bytes. Workgroups do not call this.
   void *(*sharedScratch)(const KernelEnv *env, int64_t bytes);
-  /// As `HostTable::fail`. Any workgroup may call it; the first message is kept.
+  /// Records an error and returns a status that is not zero. Each "{}" in `message` stands for the
+  /// next of `values`. Any workgroup may call it; the first message is kept.
   Status (*fail)(const KernelEnv *env, const char *message, const int64_t *values, int64_t count);
 };
 
@@ -82,13 +83,47 @@ struct Expectation {
   double relative;
 };
 
-/// Commands (`dispatch`, `copy`) are recorded, and take effect in order, at the latest when host
-/// code reads memory or returns. Pointers passed in need only live until the entry returns.
-/// An entry that returns a buffer returns null on failure.
+/// What `HostTable::record` takes is constant data: a list of 64-bit words, in which each opcode is
+/// followed by the words that are named here. Those after the semicolon are operands. A binding is
+/// two: a `Buffer *` and a byte offset.
+///
+/// Commands (`Dispatch`, `Copy`) run at the latest when the host waits or returns, and in any order
+/// unless a `Fence` parts them.
+enum class Opcode : int64_t {
+  End,
+  /// Kernel, count of bindings, count of scalars; operations, the bindings, the scalars.
+  /// `operations` counts the arithmetic that the kernel does, for rates; a multiply-add is two.
+  Dispatch,
+  /// ; source binding, target binding, bytes. The two ranges do not overlap.
+  Copy,
+  Fence,
+  /// Blocks until the commands so far have finished.
+  Wait,
+  /// Count of values, count of words in the message, the message with a NUL; condition, the values.
+  /// Fails if the condition is zero. Each "{}" in the message stands for the next value.
+  Check,
+  /// Slot, count of tensors, and then for each: birth, death, element type, rank; its shape.
+  /// Allocates one buffer, in which tensors whose lives do not meet may overlap. The slot receives
+  /// it, and the slots after it the tensors' offsets.
+  Arena,
+};
+
+/// An operand is a number that fits 63 bits, or the word in a slot.
+constexpr int64_t immediateOperand(int64_t number) { return number * 2; }
+constexpr int64_t slotOperand(int64_t slot) { return slot * 2 + 1; }
+
+/// Pointers passed in need only live until the entry returns. An entry that returns a pointer
+/// returns null on failure.
 struct HostTable {
-  /// Memory for a dense tensor. Fails on a negative size, on overflow and when memory runs out.
-  Buffer *(*allocate)(Call *call, int64_t elementBytes, int64_t rank, const int64_t *shape);
-  /// Gives up a buffer from `allocate`. Commands already recorded may still use it.
+  /// The call's slots, which are words that operands can name. Called at most once.
+  int64_t *(*slots)(Call *call, int64_t count);
+  /// Goes through `list` up to its `End`.
+  Status (*record)(Call *call, const int64_t *list);
+
+  /// Memory for a dense tensor of an `sw_element_type`. Fails on a negative size, on overflow and
+  /// when memory runs out.
+  Buffer *(*allocate)(Call *call, int64_t elementType, int64_t rank, const int64_t *shape);
+  /// Gives up a buffer from `allocate` or an `Arena`. Commands already recorded may still use it.
   void (*release)(Call *call, Buffer *buffer);
   /// The memory of tensor result `index`: the caller's, if it gave any, else new. It overlaps no
   /// argument and no other result. Called once for each tensor result.
@@ -99,12 +134,7 @@ struct HostTable {
   /// The context's own copy of the variant's globals.
   Buffer *(*globals)(Call *call);
 
-  /// `operations` counts the arithmetic that the kernel does, for rates; a multiply-add is two.
-  Status (*dispatch)(Call *call, int64_t kernel, const Binding *bindings, int64_t bindingCount,
-                     const uint64_t *scalars, int64_t scalarCount, int64_t operations);
-  /// The two ranges do not overlap.
-  Status (*copy)(Call *call, const Binding *source, const Binding *target, int64_t bytes);
-  /// Waits for the commands so far, then copies to host memory.
+  /// Copies to host memory at once. No unfinished command may write these bytes.
   Status (*read)(Call *call, const Binding *source, void *target, int64_t bytes);
 
   /// Waits for the commands so far, then compares. A mismatch is recorded and returns zero: the
@@ -113,9 +143,6 @@ struct HostTable {
                    const TensorRef *expected);
   /// Records a mismatch that host code found by itself.
   void (*mismatch)(Call *call, const char *message);
-  /// Records an error and returns a status that is not zero. Each "{}" in `message` stands for the
-  /// next of `values`.
-  Status (*fail)(Call *call, const char *message, const int64_t *values, int64_t count);
 };
 
 /// An exported function. `arguments` holds, in order: for a tensor its `Buffer *` and then each of
@@ -123,7 +150,7 @@ struct HostTable {
 using Function = Status (*)(const HostTable *table, Call *call, const uint64_t *arguments);
 
 /// The two symbols that a variant's shared object exports: an array of `Function` in the order of
-/// the module's signatures, and an array of `Kernel` that `HostTable::dispatch` indexes.
+/// the module's signatures, and an array of `Kernel` that `Opcode::Dispatch` indexes.
 inline constexpr char kFunctionsSymbol[] = "stepwell_functions";
 inline constexpr char kKernelsSymbol[] = "stepwell_kernels";
 

@@ -1,8 +1,8 @@
 add_compile_options(-O2 -fvisibility=hidden -fvisibility-inlines-hidden)
 find_package(Threads REQUIRED)
 
-# What the compiler needs to write a module.
-add_library(stepwell_module_file STATIC ModuleFile.cpp Packing.cpp)
+# The compiler links this alone.
+add_library(stepwell_module_file STATIC ArenaPlan.cpp ModuleFile.cpp Packing.cpp)
 
 add_library(stepwell_runtime STATIC
   Allocator.cpp
@@ -21,6 +21,7 @@ add_library(stepwell_runtime STATIC
   Mapping.cpp
   Module.cpp
   Parameters.cpp
+  Recorder.cpp
   Safetensors.cpp
   Scratch.cpp
   SharedObject.cpp

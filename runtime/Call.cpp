@@ -20,19 +20,6 @@ std::span<const T> spanOf(const T *items, int64_t count) {
   return {items, static_cast<size_t>(count)};
 }
 
-DeviceAddress addressOf(const abi::Binding &binding) {
-  return binding.buffer->at(binding.byteOffset);
-}
-
-Status checkRange(const abi::Binding &binding, size_t bytes) {
-  size_t size = binding.buffer->bytes;
-  if (bytes == 0 || (bytes <= size && static_cast<size_t>(binding.byteOffset) <= size - bytes))
-    return {};
-  return {SW_PROGRAM_ERROR, "the program reaches for " + counted(bytes, "byte") + " at offset " +
-                                std::to_string(binding.byteOffset) + " of a buffer of " +
-                                std::to_string(size)};
-}
-
 } // namespace
 
 template <typename Body>
@@ -43,23 +30,36 @@ abi::Status Call::enter(abi::Call *call, Body body) noexcept {
   return self.error.failed() ? 1 : 0;
 }
 
-template <typename Body>
-abi::Buffer *Call::enterForBuffer(abi::Call *call, Body body) noexcept {
-  abi::Buffer *buffer = nullptr;
-  return enter(call, [&](Call &self) { return body(self, buffer); }) == 0 ? buffer : nullptr;
+template <typename Result, typename Body>
+Result *Call::enterFor(abi::Call *call, Body body) noexcept {
+  Result *result = nullptr;
+  return enter(call, [&](Call &self) { return body(self, result); }) == 0 ? result : nullptr;
 }
 
 constinit const abi::HostTable Call::kHostTable{
+    .slots =
+        [](abi::Call *call, int64_t count) {
+          return enterFor<int64_t>(call, [&](Call &self, int64_t *&slots) {
+            slots = self.recorder.reserveSlots(count);
+            return Status();
+          });
+        },
+    .record =
+        [](abi::Call *call, const int64_t *list) {
+          return enter(call, [&](Call &self) { return self.recorder.record(list); });
+        },
     .allocate =
-        [](abi::Call *call, int64_t elementBytes, int64_t rank, const int64_t *shape) {
-          return enterForBuffer(call, [&](Call &self, abi::Buffer *&buffer) {
-            return self.allocate(elementBytes, spanOf(shape, rank), buffer);
+        [](abi::Call *call, int64_t elementType, int64_t rank, const int64_t *shape) {
+          return enterFor<abi::Buffer>(call, [&](Call &self, abi::Buffer *&buffer) {
+            size_t bytes = 0;
+            STEPWELL_TRY(countBytes(elementType, spanOf(shape, rank), bytes));
+            return self.stream.allocate(bytes, buffer);
           });
         },
     .release = [](abi::Call *call, abi::Buffer *buffer) { from(call).stream.release(buffer); },
     .tensorResult =
         [](abi::Call *call, int64_t index, const int64_t *shape) {
-          return enterForBuffer(call, [&](Call &self, abi::Buffer *&buffer) {
+          return enterFor<abi::Buffer>(call, [&](Call &self, abi::Buffer *&buffer) {
             return self.frame.tensorResult(index, shape, buffer);
           });
         },
@@ -67,33 +67,18 @@ constinit const abi::HostTable Call::kHostTable{
                        uint64_t bits) { from(call).frame.scalarResult(index, bits); },
     .constants =
         [](abi::Call *call, int64_t segment) {
-          return enterForBuffer(call, [&](Call &self, abi::Buffer *&buffer) {
-            return self.nameOnce(self.module->constants(segment), self.constantsNames[segment],
-                                 buffer);
+          return enterFor<abi::Buffer>(call, [&](Call &self, abi::Buffer *&buffer) {
+            if (static_cast<size_t>(segment) >= self.module->constantCount())
+              return Status(SW_INVALID_MODULE, "the module has no such segment of constants");
+            buffer = self.stream.view(self.module->constants(segment));
+            return Status();
           });
         },
     .globals =
         [](abi::Call *call) {
-          return enterForBuffer(call, [](Call &self, abi::Buffer *&buffer) {
-            return self.nameOnce(*self.globals, self.globalsName, buffer);
-          });
-        },
-    .dispatch =
-        [](abi::Call *call, int64_t kernel, const abi::Binding *bindings, int64_t bindingCount,
-           const uint64_t *scalars, int64_t scalarCount, int64_t operations) {
-          return enter(call, [&](Call &self) {
-            return self.dispatch(kernel, spanOf(bindings, bindingCount),
-                                 spanOf(scalars, scalarCount), operations);
-          });
-        },
-    .copy =
-        [](abi::Call *call, const abi::Binding *source, const abi::Binding *target, int64_t bytes) {
-          return enter(call, [&](Call &self) {
-            STEPWELL_TRY(checkRange(*source, bytes));
-            STEPWELL_TRY(checkRange(*target, bytes));
-            return self.stream.record([&](CommandBuffer &commands) {
-              commands.copy(addressOf(*source), addressOf(*target), bytes);
-            });
+          return enterFor<abi::Buffer>(call, [](Call &self, abi::Buffer *&buffer) {
+            buffer = self.stream.view(*self.globals);
+            return Status();
           });
         },
     .read =
@@ -110,29 +95,24 @@ constinit const abi::HostTable Call::kHostTable{
         [](abi::Call *call, const char *message) {
           enter(call, [&](Call &self) { return self.addMismatch(message); });
         },
-    .fail =
-        [](abi::Call *call, const char *message, const int64_t *values, int64_t count) {
-          return enter(call, [&](Call &) {
-            return Status(SW_PROGRAM_ERROR, fillIn(message, spanOf(values, count)));
-          });
-        },
 };
 
 Status Call::run(const Module &callee, const DeviceBuffer &calleeGlobals,
                  const CallRequest &request) noexcept {
   module = &callee;
   globals = &calleeGlobals;
-  globalsName = nullptr;
-  mismatchCount = operations = dispatches = 0;
+  mismatchCount = 0;
+  recorder.begin(callee.executable());
   stream.begin(request.cancellation);
   DefaultFloatMode floatMode;
 
   Status status = guard([&] { return execute(request); });
 
   if (sw_call_statistics *statistics = request.statistics) {
-    statistics->operations = operations;
-    statistics->dispatches = dispatches;
+    statistics->operations = recorder.operations;
+    statistics->dispatches = recorder.dispatches;
     statistics->peak_bytes = stream.peakBytes();
+    statistics->temporary_bytes = stream.temporaryBytes();
   }
   stream.end();
   frame.end();
@@ -141,12 +121,14 @@ Status Call::run(const Module &callee, const DeviceBuffer &calleeGlobals,
 }
 
 Status Call::execute(const CallRequest &request) {
-  constantsNames.assign(module->constantCount(), nullptr);
   STEPWELL_TRY(checkCancellation(request.cancellation));
   STEPWELL_TRY(frame.begin(*module->signature(request.function), request.inputs, request.inputCount,
                            request.outputs, request.outputCount));
+  // Host code takes it that its arguments are there. This waits only if one had to be copied.
+  STEPWELL_TRY(stream.flush());
   abi::Status returned = module->function(request.function)(
       &kHostTable, reinterpret_cast<abi::Call *>(this), frame.arguments());
+  stream.fence();
   if (returned == 0 && !error.failed() && mismatchCount == 0) [[likely]]
     return frame.deliver();
 
@@ -162,35 +144,9 @@ Status Call::execute(const CallRequest &request) {
   return {SW_CHECK_FAILED, join(mismatches, "\n")};
 }
 
-Status Call::allocate(size_t elementBytes, std::span<const int64_t> shape, abi::Buffer *&buffer) {
-  size_t bytes = 0;
-  STEPWELL_TRY(tensorBytes(elementBytes, shape, bytes));
-  return stream.allocate(bytes, buffer);
-}
-
-Status Call::nameOnce(const DeviceBuffer &memory, abi::Buffer *&name, abi::Buffer *&buffer) {
-  if (!name)
-    name = stream.view(memory);
-  buffer = name;
-  return {};
-}
-
-Status Call::dispatch(size_t kernel, std::span<const abi::Binding> bindings,
-                      std::span<const uint64_t> scalars, int64_t kernelOperations) {
-  addresses.resize(bindings.size());
-  std::ranges::transform(bindings, addresses.begin(), addressOf);
-  return stream.record([&](CommandBuffer &commands) {
-    commands.dispatch(module->executable(), kernel, addresses, scalars);
-    operations += kernelOperations;
-    ++dispatches;
-  });
-}
-
 Status Call::read(const abi::Binding &source, void *target, size_t bytes) {
   STEPWELL_TRY(checkRange(source, bytes));
-  STEPWELL_TRY(stream.record(
-      [&](CommandBuffer &commands) { commands.download(addressOf(source), target, bytes); }));
-  return stream.flush();
+  return device.read(source.buffer->at(source.byteOffset), target, bytes);
 }
 
 Status Call::expect(const abi::Expectation &expectation, const abi::TensorRef &actual,
@@ -211,6 +167,7 @@ Status Call::expect(const abi::Expectation &expectation, const abi::TensorRef &a
   Memory wanted;
   STEPWELL_TRY(device.hostAllocator().allocate(bytes, found));
   STEPWELL_TRY(device.hostAllocator().allocate(bytes, wanted));
+  STEPWELL_TRY(stream.flush());
   STEPWELL_TRY(read(actual.binding, found->data(), bytes));
   STEPWELL_TRY(read(expected.binding, wanted->data(), bytes));
   std::string difference =

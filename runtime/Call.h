@@ -6,7 +6,7 @@
 #include "runtime/CallFrame.h"
 #include "runtime/Fork.h"
 #include "runtime/Module.h"
-#include "runtime/Stream.h"
+#include "runtime/Recorder.h"
 
 #include <mutex>
 
@@ -27,7 +27,8 @@ struct CallRequest {
 /// Runs one call at a time, and is kept for the next.
 class Call {
 public:
-  explicit Call(Device &device) : device(device), stream(device), frame(device, stream) {}
+  explicit Call(Device &device)
+      : device(device), stream(device), frame(device, stream), recorder(stream) {}
 
   Status run(const Module &module, const DeviceBuffer &globals,
              const CallRequest &request) noexcept;
@@ -39,14 +40,10 @@ private:
   /// Runs the body of an entry of the table, and keeps the call's first error.
   template <typename Body>
   static abi::Status enter(abi::Call *call, Body body) noexcept;
-  template <typename Body>
-  static abi::Buffer *enterForBuffer(abi::Call *call, Body body) noexcept;
+  template <typename Result, typename Body>
+  static Result *enterFor(abi::Call *call, Body body) noexcept;
 
   Status execute(const CallRequest &request);
-  Status allocate(size_t elementBytes, std::span<const int64_t> shape, abi::Buffer *&buffer);
-  Status nameOnce(const DeviceBuffer &memory, abi::Buffer *&name, abi::Buffer *&buffer);
-  Status dispatch(size_t kernel, std::span<const abi::Binding> bindings,
-                  std::span<const uint64_t> scalars, int64_t kernelOperations);
   Status read(const abi::Binding &source, void *target, size_t bytes);
   Status expect(const abi::Expectation &expectation, const abi::TensorRef &actual,
                 const abi::TensorRef &expected);
@@ -55,19 +52,15 @@ private:
   Device &device;
   Stream stream;
   CallFrame frame;
-  std::vector<DeviceAddress> addresses;
+  Recorder recorder;
 
   // Of the running call.
   const Module *module = nullptr;
   const DeviceBuffer *globals = nullptr;
-  std::vector<abi::Buffer *> constantsNames;
-  abi::Buffer *globalsName = nullptr;
   Status error;
   /// The first few of `mismatchCount`.
   std::vector<std::string> mismatches;
   size_t mismatchCount = 0;
-  uint64_t operations = 0;
-  uint64_t dispatches = 0;
 };
 
 /// The idle `Call`s of one device. Safe from any thread.

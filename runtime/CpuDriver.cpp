@@ -178,6 +178,11 @@ public:
     return DeviceBuffer{bytes == 0 ? nothing : const_cast<void *>(data), bytes};
   }
 
+  Status read(DeviceAddress source, void *target, size_t bytes) override {
+    std::memcpy(target, pointerTo(source), bytes);
+    return {};
+  }
+
   Status load(const ModuleVariant &, const SharedObject &hostCode,
               std::unique_ptr<Executable> &executable) override {
     auto loaded = std::make_unique<CpuExecutable>();

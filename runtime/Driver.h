@@ -122,6 +122,9 @@ public:
   /// A view of host memory, if the device can work on that in place.
   virtual std::optional<DeviceBuffer> borrow(const void *data, size_t bytes) = 0;
 
+  /// Copies to host memory, without waiting for any queue. No unfinished command writes `source`.
+  virtual Status read(DeviceAddress source, void *target, size_t bytes) = 0;
+
   /// `hostCode` is the variant's loaded object, and outlives the result; the variant may not.
   virtual Status load(const ModuleVariant &variant, const SharedObject &hostCode,
                       std::unique_ptr<Executable> &executable) = 0;

@@ -12,7 +12,7 @@ Stream::Stream(Device &device)
 
 void Stream::begin(const sw_cancellation *callCancellation) {
   cancellation = callCancellation;
-  heldBytes = peak = 0;
+  heldBytes = peak = allocatedBytes = peakAllocated = 0;
 }
 
 void Stream::end() noexcept {
@@ -48,7 +48,7 @@ abi::Buffer *Stream::view(const DeviceBuffer &memory) {
   return buffer;
 }
 
-/// Commands take effect in order, so later ones may use what earlier ones have yet to finish with.
+/// After a fence, later commands may use what earlier ones have yet to finish with.
 abi::Buffer *Stream::takeReleased(size_t bytes) {
   auto found = std::ranges::find_if(released, [&](const abi::Buffer *buffer) {
     return buffer->bytes >= bytes && buffer->bytes - bytes <= bytes / 8;
@@ -57,6 +57,7 @@ abi::Buffer *Stream::takeReleased(size_t bytes) {
     return nullptr;
   abi::Buffer *buffer = std::exchange(*found, released.back());
   released.pop_back();
+  fence();
   return buffer;
 }
 
@@ -70,6 +71,8 @@ Status Stream::allocate(size_t bytes, abi::Buffer *&buffer) {
   abi::Buffer *fresh = takeName();
   STEPWELL_TRY(device.allocate(bytes, *fresh));
   addHeldBytes(bytes);
+  allocatedBytes += bytes;
+  peakAllocated = std::max(peakAllocated, allocatedBytes);
   buffer = fresh;
   return {};
 }
@@ -90,6 +93,7 @@ Status Stream::flush() noexcept {
   }
   for (abi::Buffer *buffer : released) {
     heldBytes -= buffer->bytes;
+    allocatedBytes -= buffer->bytes;
     buffer->allocation.reset();
     spareNames.push_back(buffer);
   }

@@ -1,4 +1,4 @@
-// The commands of one call, in order, and the device memory that they use.
+// The commands of one call, and the device memory that they use.
 
 #ifndef STEPWELL_RUNTIME_STREAM_H
 #define STEPWELL_RUNTIME_STREAM_H
@@ -30,23 +30,27 @@ public:
   /// For a buffer from `allocate`, which commands that are already recorded may still use.
   void release(abi::Buffer *buffer) noexcept;
 
-  /// Makes way for one command, which takes effect after all earlier ones.
+  /// Makes way for one command, which may overlap those since the last `fence`.
   template <typename Recorder>
   Status record(Recorder &&recorder) {
     STEPWELL_TRY(checkCancellation(cancellation));
     if (recorded == kMaxRecorded)
       STEPWELL_TRY(flush());
-    if (recorded++ > 0)
+    if (std::exchange(isFenced, false) && recorded > 0)
       commands->barrier();
+    ++recorded;
     recorder(*commands);
     return {};
   }
+  void fence() { isFenced = true; }
   /// Runs the commands so far, and waits.
   Status flush() noexcept;
 
   /// Counts memory that the call holds. `allocate` counts its own.
   void addHeldBytes(size_t bytes);
   size_t peakBytes() const { return peak; }
+  /// The most that `allocate` held.
+  size_t temporaryBytes() const { return peakAllocated; }
 
 private:
   /// Bounds the memory that a long loop of dispatches takes up.
@@ -60,6 +64,7 @@ private:
   std::unique_ptr<CommandBuffer> commands;
   const sw_cancellation *cancellation = nullptr;
   size_t recorded = 0;
+  bool isFenced = false;
 
   /// The first `namesUsed` have been handed out in this call.
   std::vector<std::unique_ptr<abi::Buffer>> names;
@@ -71,6 +76,8 @@ private:
   std::vector<abi::Buffer *> spareNames;
   size_t heldBytes = 0;
   size_t peak = 0;
+  size_t allocatedBytes = 0;
+  size_t peakAllocated = 0;
 };
 
 } // namespace stepwell

@@ -7,7 +7,8 @@ def LayOutDataPass : Pass<"hal-lay-out-data", "::mlir::ModuleOp"> {
 def LowerHostPass : Pass<"hal-lower-host", "::mlir::ModuleOp"> {
   let summary = "Turn host code into LLVM functions that call the runtime through its table";
   let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::cf::ControlFlowDialect",
-                           "::mlir::LLVM::LLVMDialect", "::mlir::scf::SCFDialect"];
+                           "::mlir::LLVM::LLVMDialect", "::mlir::scf::SCFDialect",
+                           "::stepwell::sw::SwDialect"];
 }
 
 def LinkVariantPass : Pass<"hal-link-variant", "::mlir::ModuleOp"> {

@@ -40,13 +40,13 @@ protected:
 };
 
 abi::Buffer *allocateBytes(const abi::HostTable &table, abi::Call *call, int64_t bytes) {
-  return table.allocate(call, 1, 1, &bytes);
+  return table.allocate(call, SW_TYPE_I8, 1, &bytes);
 }
 
 TEST_F(Abi, AllocationRefusesBadSizes) {
   auto allocate = [&](const std::vector<int64_t> &shape) {
     return runHost([&](auto &table, auto *call, auto *) {
-      return table.allocate(call, 4, std::ssize(shape), shape.data()) ? 0 : 1;
+      return table.allocate(call, SW_TYPE_I32, std::ssize(shape), shape.data()) ? 0 : 1;
     });
   };
   EXPECT_TRUE(fails(allocate({2, -3}), SW_PROGRAM_ERROR, "2x-3 has a negative size"));
@@ -83,18 +83,38 @@ TEST_F(Abi, AChainOfTemporariesHoldsOnlyTwo) {
         dispatch(table, call, increment, {value.buffer, next});
         table.release(call, std::exchange(value.buffer, next));
       }
-      return table.read(call, &value, &last, sizeof last);
+      return record(table, call, abi::Opcode::Wait) || table.read(call, &value, &last, sizeof last);
     })));
     EXPECT_EQ(last, 3000);
     EXPECT_LE(statistics.peak_bytes, 2U * (100 + growth * 3000));
   }
 }
 
+TEST_F(Abi, AnArenaIsPackedForTheSizesOfEachCall) {
+  // Three tensors of i32, of which the first and the last never meet.
+  auto runArena = [&](int64_t first, int64_t second, int64_t third) {
+    return runHost([&](auto &table, auto *call, auto *) {
+      int64_t *slots = table.slots(call, 7);
+      std::ranges::copy(std::array{first, second, third}, slots + 4);
+      return record(table, call, abi::Opcode::Arena,
+                    {0, 3, 0, 2, SW_TYPE_I32, 1, abi::slotOperand(4), 1, 3, SW_TYPE_I32, 1,
+                     abi::slotOperand(5), 2, 3, SW_TYPE_I32, 1, abi::slotOperand(6)});
+    });
+  };
+  for (int64_t first : {160, 16, 0, 160}) {
+    ASSERT_TRUE(succeeds(runArena(first, 32, 48)));
+    EXPECT_EQ(statistics.peak_bytes, 4U * (std::max<int64_t>(first, 48) + 32));
+  }
+  EXPECT_TRUE(fails(runArena(1, -1, 1), SW_PROGRAM_ERROR, "negative size"));
+  EXPECT_TRUE(fails(runArena(INT64_MAX / 5, INT64_MAX / 5, 0), SW_OUT_OF_MEMORY, "overflows"));
+}
+
 TEST_F(Abi, ACopyStaysInsideItsBuffers) {
   EXPECT_TRUE(fails(runHost([](auto &table, auto *call, auto *) {
-                      abi::Binding source{allocateBytes(table, call, 8), 0};
-                      abi::Binding target{allocateBytes(table, call, 10), 3};
-                      return table.copy(call, &source, &target, 8);
+                      auto source = reinterpret_cast<int64_t>(allocateBytes(table, call, 8));
+                      auto target = reinterpret_cast<int64_t>(allocateBytes(table, call, 10));
+                      return record(table, call, abi::Opcode::Copy, {},
+                                    std::array<int64_t, 5>{source, 0, target, 3, 8});
                     }),
                     SW_PROGRAM_ERROR, "8 bytes at offset 3 of a buffer of 10"));
 }
@@ -105,7 +125,9 @@ TEST_F(Abi, TheEarliestFailureIsReported) {
   auto body = [&](auto &table, auto *call, auto *) {
     dispatch(table, call, kernel);
     table.mismatch(call, "not this");
-    return table.fail(call, "{} is not {}", values, 2);
+    auto text = std::bit_cast<std::array<int64_t, 2>>(std::array<char, 16>{"{} is not {}"});
+    return record(table, call, abi::Opcode::Check, {2, 2, text[0], text[1]},
+                  std::array<int64_t, 3>{0, 3, -4});
   };
   kernel = [](auto &&...) { return 0; };
   EXPECT_TRUE(fails(runHost(body), SW_PROGRAM_ERROR, "3 is not -4"));

@@ -12,6 +12,7 @@ add_dependencies(runtime_test_support runtime_fixture call_matmul)
 add_executable(runtime_test
   AbiTest.cpp
   AllocatorTest.cpp
+  ArenaPlanTest.cpp
   ArgumentTest.cpp
   DriverTest.cpp
   MachineTest.cpp

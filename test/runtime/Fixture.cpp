@@ -14,15 +14,22 @@ abi::Status runHostBody(const abi::HostTable *table, abi::Call *call, const uint
 }
 
 abi::Status matmul(const abi::HostTable *table, abi::Call *call, const uint64_t *arguments) {
-  const uint64_t sizes[] = {arguments[1], arguments[5], arguments[2]};
-  const int64_t shape[] = {static_cast<int64_t>(sizes[0]), static_cast<int64_t>(sizes[1])};
-  const abi::Binding bindings[] = {{reinterpret_cast<abi::Buffer *>(arguments[0]), 0},
-                                   {reinterpret_cast<abi::Buffer *>(arguments[3]), 0},
-                                   {table->tensorResult(call, 0, shape), 0}};
-  if (!bindings[2].buffer)
+  const auto *words = reinterpret_cast<const int64_t *>(arguments);
+  const int64_t sizes[] = {words[1], words[5], words[2]};
+  auto result = reinterpret_cast<int64_t>(table->tensorResult(call, 0, sizes));
+  if (!result)
     return 1;
-  return table->dispatch(call, kMatmulKernel, bindings, 3, sizes, 3,
-                         2 * sizes[0] * sizes[1] * sizes[2]);
+  const int64_t operands[] = {2 * sizes[0] * sizes[1] * sizes[2],
+                              words[0],
+                              0,
+                              words[3],
+                              0,
+                              result,
+                              0,
+                              sizes[0],
+                              sizes[1],
+                              sizes[2]};
+  return record(*table, call, abi::Opcode::Dispatch, {kMatmulKernel, 3, 3}, operands);
 }
 
 abi::Status runKernelBody(const abi::KernelEnv *env, void *const *bindings,

@@ -5,7 +5,9 @@
 
 #include "runtime/Abi.h"
 
+#include <algorithm>
 #include <functional>
+#include <span>
 
 namespace stepwell::test {
 
@@ -28,6 +30,17 @@ enum FixtureKernel {
   /// Fails with "failed on " and scalar 0.
   kFailingKernel,
 };
+
+/// Records one command, whose operands are all immediate, and a fence. It allocates nothing.
+inline abi::Status record(const abi::HostTable &table, abi::Call *call, abi::Opcode opcode,
+                          std::initializer_list<int64_t> fields = {},
+                          std::span<const int64_t> operands = {}) {
+  int64_t list[32] = {static_cast<int64_t>(opcode)};
+  int64_t *end = std::ranges::copy(fields, list + 1).out;
+  *std::ranges::transform(operands, end, abi::immediateOperand).out =
+      static_cast<int64_t>(abi::Opcode::Fence);
+  return table.record(call, list);
+}
 
 } // namespace stepwell::test
 

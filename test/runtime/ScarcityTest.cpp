@@ -84,7 +84,7 @@ TEST_F(Scarcity, AnyAllocationUnderGeneratedCodeMayFail) {
   };
   Program program(openCpu(2).get(), {.name = "f"}, [&](auto &table, auto *call, auto *) {
     table.mismatch(call, "another message that is long");
-    return dispatch(table, call, kernel, {table.allocate(call, 4, 0, nullptr)});
+    return dispatch(table, call, kernel, {table.allocate(call, SW_TYPE_I32, 0, nullptr)});
   });
   EXPECT_TRUE(fails(starve([&] { return Status(program.call()); }), SW_PROGRAM_ERROR, "is long"));
 }

@@ -19,6 +19,7 @@ public:
                   abi::Binding state{table.globals(call), 0};
                   int32_t value = 0;
                   if (dispatch(table, call, increment, {state.buffer}) ||
+                      record(table, call, abi::Opcode::Wait) ||
                       table.read(call, &state, &value, sizeof value))
                     return 1;
                   table.scalarResult(call, 0, value);

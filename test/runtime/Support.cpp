@@ -130,15 +130,17 @@ sw_status Program::call(std::span<const sw_input> inputs, std::span<sw_output> o
 
 abi::Status dispatch(const abi::HostTable &table, abi::Call *call, const KernelBody &body,
                      std::initializer_list<abi::Buffer *> buffers) {
-  abi::Binding bindings[4];
-  int64_t count = 0;
+  int64_t operands[10] = {};
+  size_t count = 1;
   for (abi::Buffer *buffer : buffers) {
     if (!buffer)
       return 1;
-    bindings[count++] = {buffer, 0};
+    operands[count] = reinterpret_cast<int64_t>(buffer);
+    count += 2;
   }
-  auto address = reinterpret_cast<uint64_t>(&body);
-  return table.dispatch(call, kRunKernelBody, bindings, count, &address, 1, 0);
+  operands[count++] = reinterpret_cast<int64_t>(&body);
+  return record(table, call, abi::Opcode::Dispatch, {kRunKernelBody, std::ssize(buffers), 1},
+                {operands, count});
 }
 
 abi::Status runWorkgroupBody(const abi::KernelEnv *, const void *captures, int64_t index,

@@ -1,6 +1,6 @@
-// The byte offsets from %arg0 are those of `HostTable` in runtime/Abi.h.
+// The byte offsets from %arg0 are those of `HostTable` in runtime/Abi.h, and lists are of `Opcode`s.
 
-// RUN: stepwell-opt %s --hal-lower-host | FileCheck %s
+// RUN: stepwell-opt %s --split-input-file --verify-diagnostics --hal-lower-host | FileCheck %s
 
 module @sw.kernels {
   llvm.func @first() {
@@ -23,10 +23,12 @@ func.func @name_stays_only_in_the_signature()
 }
 
 // CHECK-LABEL: llvm.func internal @host.1
+//       CHECK:   llvm.mlir.constant(16 : i64)
+//  CHECK-NEXT:   llvm.getelementptr %arg0[
 //       CHECK:   %[[BUFFER:.+]] = llvm.call %{{.+}}(%arg1, {{.*}} -> !llvm.ptr
 //       CHECK:   llvm.icmp "eq" %[[BUFFER]]
 //       CHECK:   llvm.cond_br
-//       CHECK:   llvm.mlir.constant(8 : i64)
+//       CHECK:   llvm.mlir.constant(24 : i64)
 //  CHECK-NEXT:   llvm.getelementptr %arg0[
 //       CHECK:   llvm.call %{{.+}}(%arg1, %[[BUFFER]])
 func.func @allocation_is_checked_and_released(%n: index) {
@@ -35,42 +37,35 @@ func.func @allocation_is_checked_and_released(%n: index) {
   return
 }
 
-// CHECK-LABEL: llvm.func internal @host.2
-//       CHECK:   llvm.mlir.constant(16 : i64)
-//  CHECK-NEXT:   llvm.getelementptr %arg0[
-//       CHECK:   llvm.mlir.constant(56 : i64)
-//  CHECK-NEXT:   llvm.getelementptr %arg0[
-//       CHECK:   %[[STATUS:.+]] = llvm.call
+// The check holds "<unknown>: x". Kernels are numbered among entry points.
+// CHECK-LABEL: @host.2.commands
+//  CHECK-SAME:   dense<[5, 0, 2, {{[0-9]+}}, {{[0-9]+}}, 1, 1, 1, 1, 0, 14, 3, 0, 3, 2, 3, 0, 5, 8, 16, 0]>
+//       CHECK: llvm.func internal @host.2
+//       CHECK:   llvm.call {{.*}} -> !llvm.ptr
+//       CHECK:   %[[STATUS:.+]] = llvm.call {{.*}} -> i32
+//   CHECK-NOT:   llvm.call
 //       CHECK:   llvm.return %[[STATUS]]
-func.func @failed_copy_ends_the_call(%m: memref<4xf32>) -> memref<4xf32> {
-  %result = sw.result 0 : memref<4xf32>
-  memref.copy %m, %result : memref<4xf32> to memref<4xf32>
-  return %result : memref<4xf32>
-}
-
-// CHECK-LABEL: llvm.func internal @host.3
-//       CHECK:   llvm.mlir.constant(64 : i64)
-//  CHECK-NEXT:   llvm.getelementptr %arg0[
-//       CHECK:   llvm.mlir.constant(24 : i64)
-//  CHECK-NEXT:   llvm.getelementptr %arg0[
-func.func @element_is_read_and_returned_through_the_runtime(%m: memref<f32>) -> f32 {
-  %element = memref.load %m[] : memref<f32>
-  return %element : f32
-}
-
-// CHECK-LABEL: llvm.func internal @host.4
-//       CHECK:   llvm.cond_br
-//       CHECK:   llvm.mlir.constant(88 : i64)
-//  CHECK-NEXT:   llvm.getelementptr %arg0[
-//       CHECK:   llvm.call
-//       CHECK:   %[[STATUS:.+]] = llvm.intr.umax
-//       CHECK:   llvm.return %[[STATUS]]
-func.func @failed_assertion_ends_the_call(%ok: i1) {
-  sw.assert %ok, "wrong"
+func.func @commands_are_one_list(%m: memref<2xf32>, %other: memref<3xf32>, %ok: i1) {
+  sw.assert %ok, "x" loc(unknown)
+  %seven = arith.constant 7 : index
+  sw.dispatch @sw.kernels::@second outs(%m : memref<2xf32>) operations(%seven)
+  sw.fence
+  %tail = sw.view %other at 4 : memref<3xf32> to memref<2xf32>
+  memref.copy %m, %tail : memref<2xf32> to memref<2xf32>
   return
 }
 
-// CHECK-LABEL: llvm.func internal @host.5
+// CHECK-LABEL: llvm.func internal @host.3
+//       CHECK:   llvm.call {{.*}} -> !llvm.ptr
+//       CHECK:   llvm.call {{.*}} -> i32
+//       CHECK:   llvm.udiv
+func.func @division_waits_for_its_check(%n: index, %ok: i1) -> index {
+  sw.assert %ok, "division by zero"
+  %quotient = arith.divui %n, %n : index
+  return %quotient : index
+}
+
+// CHECK-LABEL: llvm.func internal @host.4
 //       CHECK:   llvm.mlir.constant(80 : i64)
 //  CHECK-NEXT:   llvm.getelementptr %arg0[
 //       CHECK:   llvm.call {{.*}} -> ()
@@ -80,12 +75,21 @@ func.func @failed_expectation_lets_the_call_go_on(%ok: i1) {
   return
 }
 
-// CHECK-LABEL: llvm.func internal @host.6
-//       CHECK:   %[[NUMBER:.+]] = llvm.mlir.constant(1 : index)
-//       CHECK:   llvm.mlir.constant(48 : i64)
-//  CHECK-NEXT:   llvm.getelementptr %arg0[
-//       CHECK:   llvm.call %{{.+}}(%arg1, %[[NUMBER]],
-func.func @kernel_is_numbered_among_entry_points(%m: memref<4xf32>, %n: index) {
-  sw.dispatch @sw.kernels::@second outs(%m : memref<4xf32>) operations(%n)
+// -----
+
+module @sw.kernels {}
+func.func @no_such_dimension(%m: memref<?xf32>) -> index {
+  %two = arith.constant 2 : index
+  // expected-error @+1 {{must name one of its buffer's dimensions}}
+  %size = memref.dim %m, %two : memref<?xf32>
+  return %size : index
+}
+
+// -----
+
+module @sw.kernels {}
+func.func @unknown_use_of_a_buffer(%m: memref<f32>, %x: f32) {
+  // expected-error @+1 {{is not supported in host code}}
+  memref.store %x, %m[] : memref<f32>
   return
 }

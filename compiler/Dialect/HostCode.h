@@ -1,0 +1,22 @@
+// What the passes over host code share.
+
+#ifndef STEPWELL_COMPILER_DIALECT_HOSTCODE_H
+#define STEPWELL_COMPILER_DIALECT_HOSTCODE_H
+
+#include "compiler/Dialect/Sw.h"
+
+namespace stepwell {
+
+/// The buffer that `buffer` is, or is a view of.
+Value getRoot(Value buffer);
+
+/// Whether `op` computes scalars and is harmless on any operands, so that it may run ahead of the
+/// checks before it.
+bool isSafeScalarOp(Operation *op);
+
+/// A copy of `op` with other operands and result types, which takes its regions.
+Operation *rebuild(OpBuilder &builder, Operation *op, ValueRange operands, TypeRange results);
+
+} // namespace stepwell
+
+#endif // STEPWELL_COMPILER_DIALECT_HOSTCODE_H
