@@ -1,11 +1,14 @@
 #include "compiler/Input/Reader.h"
 
+#include "compiler/Input/OldSpellings.h"
+#include "compiler/Input/PastedText.h"
 #include "compiler/Input/TextLimits.h"
 
 #include "mlir/AsmParser/AsmParser.h"
 #include "mlir/AsmParser/AsmParserState.h"
 #include "mlir/Bytecode/BytecodeReader.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/IR/AttrTypeSubElements.h"
 #include "mlir/IR/Verifier.h"
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/StringSwitch.h"
@@ -23,8 +26,6 @@ StringRef getExportAdvice(StringRef dialect) {
       .Cases(
           {"torch", "torch_c", "tm_tensor"},
           "export linalg on tensors instead, with torch-mlir's `output_type=\"linalg-on-tensors\"`")
-      .Case("tosa", "export linalg on tensors instead, with `mlir-opt --tosa-to-linalg-pipeline "
-                    "--tosa-to-arith --tosa-to-tensor`")
       .Default("export the program as linalg on tensors instead, with the `func`, `linalg`, "
                "`tensor`, `arith` and `math` dialects of MLIR 22");
 }
@@ -113,6 +114,63 @@ static void nameArguments(Block &top, const AsmParserState &state) {
   });
 }
 
+static Location locate(const llvm::SourceMgr &sources, size_t offset, MLIRContext *context) {
+  const llvm::MemoryBuffer *buffer = sources.getMemoryBuffer(sources.getMainFileID());
+  auto [line, column] =
+      sources.getLineAndColumn(SMLoc::getFromPointer(buffer->getBufferStart() + offset));
+  return FileLineColLoc::get(context, buffer->getBufferIdentifier(), line, column);
+}
+
+static LogicalResult parse(const llvm::SourceMgr &sources, Block &top, const ParserConfig &config) {
+  AsmParserState state;
+  LogicalResult result = failure();
+  if (!survives([&] { result = parseAsmSourceFile(sources, &top, config, &state); })) {
+    const char *start = sources.getMemoryBuffer(sources.getMainFileID())->getBufferStart();
+    size_t last = 0;
+    for (const auto &definition : state.getOpDefs())
+      last = definition.loc.Start.getPointer() - start;
+    return emitError(locate(sources, last, config.getContext()),
+                     "the op after this is malformed: check its operands' ranks and types");
+  }
+  if (succeeded(result))
+    nameArguments(top, state);
+  return result;
+}
+
+/// Every location, in the IR and in diagnostics, is moved back into the text as it was written.
+static LogicalResult parseRespelled(const Respelling &respelling, const llvm::SourceMgr &original,
+                                    Block &top, const ParserConfig &config) {
+  constexpr StringRef kName = "<respelled>";
+  llvm::SourceMgr sources;
+  unsigned buffer =
+      sources.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBuffer(respelling.text, kName), SMLoc());
+  AttrTypeReplacer moveBack;
+  moveBack.addReplacement([&](FileLineColLoc place) -> Attribute {
+    if (place.getFilename() != kName)
+      return place;
+    SMLoc line = sources.FindLocForLineAndColumn(buffer, place.getLine(), 1);
+    size_t offset =
+        line.isValid() ? line.getPointer() - respelling.text.data() + place.getColumn() - 1 : 0;
+    return locate(original, respelling.getOldOffset(offset), config.getContext());
+  });
+  ScopedDiagnosticHandler handler(config.getContext(), [&](Diagnostic &diagnostic) {
+    auto move = [&](const Diagnostic &one) {
+      return Location(cast<LocationAttr>(moveBack.replace(Attribute(one.getLocation()))));
+    };
+    Diagnostic moved(move(diagnostic), diagnostic.getSeverity());
+    moved << diagnostic.str();
+    for (const Diagnostic &note : diagnostic.getNotes())
+      moved.attachNote(move(note)) << note.str();
+    diagnostic = std::move(moved);
+    return failure();
+  });
+  if (failed(parse(sources, top, config)))
+    return failure();
+  for (Operation &op : top)
+    moveBack.recursivelyReplaceElementsIn(&op, /*replaceAttrs=*/false, /*replaceLocs=*/true);
+  return success();
+}
+
 static LogicalResult readText(StringRef text, StringRef name, llvm::SourceMgr &sources, Block &top,
                               const ParserConfig &config) {
   // Windows PowerShell's `>` writes UTF-16.
@@ -126,26 +184,14 @@ static LogicalResult readText(StringRef text, StringRef name, llvm::SourceMgr &s
     return emitError(UnknownLoc::get(context))
            << name << " is a binary file, but not MLIR bytecode or a Stepwell module";
 
-  sources.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBufferCopy(text, name), SMLoc());
-  if (std::optional<ExceededLimit> limit = findExceededLimit(text)) {
-    const char *start = sources.getMemoryBuffer(sources.getMainFileID())->getBufferStart();
-    auto [line, column] = sources.getLineAndColumn(SMLoc::getFromPointer(start + limit->offset));
-    return emitError(FileLineColLoc::get(context, name, line, column)) << limit->message;
-  }
-  AsmParserState state;
-  LogicalResult result = failure();
-  if (!survives([&] { result = parseAsmSourceFile(sources, &top, config, &state); })) {
-    Location last = FileLineColLoc::get(context, name, 1, 1);
-    for (const auto &definition : state.getOpDefs()) {
-      auto [line, column] = sources.getLineAndColumn(definition.loc.Start);
-      last = FileLineColLoc::get(context, name, line, column);
-    }
-    return emitError(last, "the op after this is malformed: check its operands' ranks and types");
-  }
-  if (failed(result))
-    return failure();
-  nameArguments(top, state);
-  return success();
+  sources.AddNewSourceBuffer(converted.empty() ? llvm::MemoryBuffer::getMemBuffer(text, name)
+                                               : llvm::MemoryBuffer::getMemBufferCopy(text, name),
+                             SMLoc());
+  if (std::optional<ExceededLimit> limit = findExceededLimit(text))
+    return emitError(locate(sources, limit->offset, context)) << limit->message;
+  if (std::optional<Respelling> respelling = respell(text))
+    return parseRespelled(*respelling, sources, top, config);
+  return parse(sources, top, config);
 }
 
 static LogicalResult checkNesting(Block &top) {
@@ -166,13 +212,19 @@ static LogicalResult checkNesting(Block &top) {
 
 static LogicalResult readBytecode(StringRef bytes, StringRef name, Block &top,
                                   const ParserConfig &config) {
-  // Resources must lie at their own alignment, which a copy provides.
-  auto copy =
-      llvm::WritableMemoryBuffer::getNewUninitMemBuffer(bytes.size(), name, llvm::Align(4096));
-  llvm::copy(bytes, copy->getBufferStart());
+  // Resources stay where they are, and must lie at their own alignment.
+  constexpr llvm::Align kPage = llvm::Align::Constant<4096>();
+  std::unique_ptr<llvm::MemoryBuffer> buffer = llvm::MemoryBuffer::getMemBuffer(bytes, name, false);
+  if (!llvm::isAddrAligned(kPage, bytes.data())) {
+    auto copy = llvm::WritableMemoryBuffer::getNewUninitMemBuffer(bytes.size(), name, kPage);
+    llvm::copy(bytes, copy->getBufferStart());
+    buffer = std::move(copy);
+  }
+  auto owner = std::make_shared<llvm::SourceMgr>();
+  owner->AddNewSourceBuffer(std::move(buffer), SMLoc());
 
   LogicalResult result = failure();
-  if (!survives([&] { result = readBytecodeFile(copy->getMemBufferRef(), &top, config); }))
+  if (!survives([&] { result = readBytecodeFile(owner, &top, config); }))
     return emitError(UnknownLoc::get(config.getContext())) << name << " is damaged";
   return success(succeeded(result) && succeeded(checkNesting(top)));
 }
@@ -183,7 +235,13 @@ OwningOpRef<ModuleOp> readProgram(StringRef bytes, StringRef name, llvm::SourceM
   // Failing hands the diagnostic on to the handler that prints it.
   ScopedDiagnosticHandler reword(context, [&](Diagnostic &diagnostic) {
     std::string original = diagnostic.str();
-    std::optional<std::string> message = rewordUnknownName(original, context);
+    std::optional<std::string> message;
+    if (auto place = dyn_cast<FileLineColLoc>(diagnostic.getLocation());
+        place && !isBinary && diagnostic.getSeverity() == DiagnosticSeverity::Error)
+      message = explainPastedText(sources.getMemoryBuffer(sources.getMainFileID())->getBuffer(),
+                                  place.getLine());
+    if (!message)
+      message = rewordUnknownName(original, context);
     if (!message && isBinary && diagnostic.getSeverity() == DiagnosticSeverity::Error)
       message =
           "cannot read this MLIR bytecode, which may be damaged or from another MLIR: " + original;
@@ -211,10 +269,22 @@ OwningOpRef<ModuleOp> readProgram(StringRef bytes, StringRef name, llvm::SourceM
   if (program) {
     program->remove();
   } else {
+    // A log whose dumps are whole modules parses.
+    if (auto modules = top->getOps<ModuleOp>(); !isBinary && llvm::hasNItemsOrMore(modules, 2)) {
+      emitError((*std::next(modules.begin())).getLoc(), "a file holds one module");
+      return nullptr;
+    }
     program = ModuleOp::create(FileLineColLoc::get(context, name, 0, 0));
     program.getBody()->getOperations().splice(program.end(), top->getOperations());
   }
   OwningOpRef<ModuleOp> owned = program;
+  LogicalResult upgraded = failure();
+  if (!survives([&] { upgraded = upgradeOps(program); })) {
+    emitError(owned.release().getLoc(), "an op in an old spelling is malformed");
+    return nullptr;
+  }
+  if (failed(upgraded))
+    return nullptr;
   prepareForVerifier(program);
   return succeeded(verifySafely(program)) ? std::move(owned) : nullptr;
 }

@@ -13,6 +13,7 @@ namespace stepwell {
 StringRef getExportAdvice(StringRef dialect);
 
 /// Reads MLIR text or bytecode. Text is added to `sources`, so that diagnostics can quote it.
+/// `bytes` is not copied: it must outlive `context`, and be followed by a NUL.
 /// On failure it has emitted an error, and returns null.
 OwningOpRef<ModuleOp> readProgram(StringRef bytes, StringRef name, llvm::SourceMgr &sources,
                                   MLIRContext *context);

@@ -1,6 +1,7 @@
 #include "compiler/Input/TextLimits.h"
 
-#include "llvm/ADT/StringExtras.h"
+#include "compiler/Input/Tokens.h"
+
 #include "llvm/ADT/StringMap.h"
 
 #include <vector>
@@ -14,12 +15,12 @@ namespace {
 
 class Scanner {
 public:
-  explicit Scanner(llvm::StringRef text) : text(text) {}
+  explicit Scanner(llvm::StringRef text) : text(text), tokens(text) {}
 
   std::optional<ExceededLimit> run() {
-    while (position < text.size()) {
-      size_t start = position;
-      int depth = scanToken();
+    for (llvm::StringRef token = tokens.next(); !token.empty(); token = tokens.next()) {
+      size_t start = token.data() - text.data();
+      int depth = scan(token);
       if (depth > kDeepestNesting)
         return ExceededLimit{start, "nesting is deeper than the limit of " +
                                         std::to_string(kDeepestNesting) + " levels"};
@@ -34,66 +35,54 @@ public:
 
 private:
   /// Returns the depth that the token reaches.
-  int scanToken() {
-    char c = text[position++];
+  int scan(llvm::StringRef token) {
+    char c = token.front();
     int depth = std::ssize(closers);
-    if (c == '"') {
-      skipString();
-    } else if (c == '/' && text.substr(position).starts_with("/")) {
-      position = text.find('\n', position);
-    } else if (c == '-' && text.substr(position).starts_with(">")) {
-      ++position;
-    } else if (size_t kind = llvm::StringRef("([{<").find(c); kind != llvm::StringRef::npos) {
+    if (size_t kind = llvm::StringRef("([{<").find(c); kind != llvm::StringRef::npos) {
       closers.push_back(")]}>"[kind]);
       return depth + 1;
-    } else if (!closers.empty() && c == closers.back()) {
+    }
+    if (token == "dense")
+      return depth + measureLiteral(tokens.skipLiteral());
+    if (c == '#' || c == '!')
+      return depth + scanAlias(token);
+    if (!closers.empty() && c == closers.back()) {
       closers.pop_back();
-    } else if (c == '#' || c == '!') {
-      return depth + scanAlias();
     } else if (c == '%' || c == '@') {
       // An alias's value has neither, so the definition has ended.
       openAlias = nullptr;
       operators = 0;
     } else if (c == ',' || c == ':' || c == '=') {
       operators = 0;
-    } else if (c == '+' || c == '-' || c == '*') {
-      ++operators;
-    } else if (llvm::isAlpha(c)) {
-      llvm::StringRef word = scanWord();
-      operators += word == "mod" || word == "floordiv" || word == "ceildiv";
+    } else {
+      operators += c == '+' || c == '*' || token == "-" || token == "mod" || token == "floordiv" ||
+                   token == "ceildiv";
     }
     return depth;
   }
 
   /// An alias nests as deep as its definition, and definitions can build on each other.
-  int scanAlias() {
-    llvm::StringRef name = scanWord();
-    if (!closers.empty() || !text.substr(position).ltrim().starts_with("="))
+  int scanAlias(llvm::StringRef name) {
+    if (!closers.empty() || tokens.peek() != "=")
       return aliasDepths.lookup(name);
     openAlias = &aliasDepths[name];
     return 0;
   }
 
-  /// The word whose first character was just read.
-  llvm::StringRef scanWord() {
-    size_t start = position - 1;
-    while (position < text.size() &&
-           (llvm::isAlnum(text[position]) || llvm::StringRef("_$.").contains(text[position])))
-      ++position;
-    return text.slice(start, position);
-  }
-
-  void skipString() {
-    // With `find`, since a string may be gigabytes of weights.
-    while ((position = text.find('"', position)) != llvm::StringRef::npos) {
-      llvm::StringRef before = text.take_front(position++);
-      if ((before.size() - before.rtrim('\\').size()) % 2 == 0)
-        return;
+  static int measureLiteral(llvm::StringRef literal) {
+    int depth = 1;
+    int deepest = 0;
+    for (char c : literal) {
+      if (c == '[')
+        deepest = std::max(deepest, ++depth);
+      else if (c == ']')
+        --depth;
     }
+    return deepest;
   }
 
   llvm::StringRef text;
-  size_t position = 0;
+  Tokens tokens;
   std::vector<char> closers;
   int operators = 0;
   llvm::StringMap<int> aliasDepths;

@@ -128,7 +128,9 @@ ELEMENTWISE = [
     ),
     *(
         cast(
-            Argument((10,), source, values=[0.5, 1.5, -2.5, 2.6, 127.5, -129, 6e4, -6e4, INF, -INF]),
+            Argument(
+                (10,), source, values=[0.5, 1.5, -2.5, 2.6, 127.5, -129, 6e4, -6e4, INF, -INF]
+            ),
             element,
             lambda x, element=element: tosa.saturate(np.rint(x), element),
         )
@@ -148,7 +150,9 @@ ELEMENTWISE = [
     rescale("from unsigned", Argument((999,), "u8"), "i8", (200, -3), [30]),
     rescale("to unsigned", BYTES, "u8", (-4, 130), [30]),
     rescale("from u16", Argument((999,), "u16"), "i16", (32768, 0), [30]),
-    rescale("i48", Argument((99,), "i64", (-(2**40), 2**40), None, "i48"), "i32", (0, 0), [30], bits=16),
+    rescale(
+        "i48", Argument((99,), "i64", (-(2**40), 2**40), None, "i48"), "i32", (0, 0), [30], bits=16
+    ),
 ]
 
 
@@ -175,7 +179,12 @@ CONTRACTIONS = [
     *both("matmul", [Argument((2, 5, 9)), Argument((2, 9, 7)), ZERO, ZERO], lambda x, y, *_: x @ y),
     op(
         "matmul i8",
-        [Argument((2, 5, 9), "i8"), Argument((2, 9, 7), "i8"), scalar(-128, "i8"), scalar(99, "i8")],
+        [
+            Argument((2, 5, 9), "i8"),
+            Argument((2, 9, 7), "i8"),
+            scalar(-128, "i8"),
+            scalar(99, "i8"),
+        ],
         lambda x, y, a, b: (x - a) @ (y - b),
         "i32",
     ),

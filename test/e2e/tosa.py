@@ -56,7 +56,15 @@ def define(name, operand, values):
         return f"{name} = tosa.const_shape {{values = {literal}}} : () -> {kind}", kind
     stored = Argument(operand.shape, operand.element).type()
     literal = f'dense<"0x{values.tobytes().hex()}"> : {stored}'
-    return f'{name} = "tosa.const"() <{{values = {literal}}}> : () -> {operand.type()}', operand.type()
+    return (
+        f'{name} = "tosa.const"() <{{values = {literal}}}> : () -> {operand.type()}',
+        operand.type(),
+    )
+
+
+def widen_type(text):
+    """NumPy has no i48, so those cross a function's edge as i64."""
+    return text.replace("i48", "i64")
 
 
 def op(label, operands, reference, result=None, attributes="", spelling=None, dynamic=False):
@@ -84,7 +92,11 @@ def op(label, operands, reference, result=None, attributes="", spelling=None, dy
                 lines.append(line)
             else:
                 kind = operand.type(dynamic and not isinstance(operand, Static))
-                arguments.append(f"%x{i}: {kind}")
+                if operand.spelling == "i48":
+                    arguments.append(f"%wide{i}: {widen_type(kind)}")
+                    lines.append(f"%x{i} = arith.trunci %wide{i} : {widen_type(kind)} to {kind}")
+                else:
+                    arguments.append(f"%x{i}: {kind}")
             types.append(kind)
         given = Argument(np.shape(results[0]), element, spelling=spelling).type()
         if dynamic:
@@ -92,20 +104,24 @@ def op(label, operands, reference, result=None, attributes="", spelling=None, dy
         given = ", ".join([given] * len(results))
         names = ", ".join(f"%y{i}" for i in range(len(results)))
         uses = ", ".join(f"%x{i}" for i in range(len(operands)))
-        return f"""
-          func.func @{name}({", ".join(arguments)}) -> ({given}) {{
-            {chr(10).join(lines)}
-            {names} = "tosa.{label.split()[0]}"({uses}) {{{attributes}}}
-                : ({", ".join(types)}) -> ({given})
-            return {names} : {given}
-          }}"""
+        signature = f"({', '.join(types)}) -> ({given})"
+        lines.append(f'{names} = "tosa.{label.split()[0]}"({uses}) {{{attributes}}} : {signature}')
+        if spelling == "i48":
+            lines.append(f"%wide = arith.extsi {names} : {given} to {widen_type(given)}")
+            names, given = "%wide", widen_type(given)
+        header = f"func.func @{name}({', '.join(arguments)}) -> ({given}) {{"
+        return "\n".join([header, *lines, f"return {names} : {given}", "}"])
 
     def calls():
         values, results = compute()
         pairs = zip(values, operands, strict=True)
         inputs = [x for x, operand in pairs if not isinstance(operand, list | Constant)]
         tolerance = {"f32": 1e-5, "f16": 1e-3}[element] if is_float(element) else 0
-        return [Call(inputs, [Expected(y, element, tolerance, tolerance) for y in results])]
+        return [
+            Call(
+                inputs, [Expected(y, mlir_element(element), tolerance, tolerance) for y in results]
+            )
+        ]
 
     return Case(name, source, calls)
 

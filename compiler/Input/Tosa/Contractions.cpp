@@ -25,7 +25,7 @@ static Tensor contract(Lowering &l, const Access &x, Value xZero, Access w, Valu
                        const Sizes &sizes) {
   Type element = getAccumulator(l.getResultElement());
   if (auto given = l.op->getAttrOfType<TypeAttr>("acc_type"); given && !x.tensor.isFloat())
-    element = given.getValue();
+    element = getAccumulator(given.getValue());
   Term zero = l.constant(element, 0);
   if (x.tensor.isFloat())
     return accumulate(l, x, w, l.filled(sizes, zero));

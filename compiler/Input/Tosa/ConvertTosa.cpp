@@ -24,7 +24,7 @@ namespace stepwell {
 using namespace from_tosa;
 
 /// TOSA's ops carry their own scales and zero points, so a quantised type only says how it is
-/// stored. An i48 may never overflow, so an i64 does for it, unless arith counts on its width.
+/// stored.
 static void useStorageTypes(ModuleOp module) {
   MLIRContext *context = module.getContext();
   AttrTypeReplacer replacer;
@@ -33,23 +33,6 @@ static void useStorageTypes(ModuleOp module) {
                             type.isSigned() ? IntegerType::Signless : IntegerType::Unsigned);
   });
   replacer.addReplacement([&](tosa::mxint8Type) { return IntegerType::get(context, 8); });
-
-  auto isI48 = [](Type type) { return getElementTypeOrSelf(type).isSignlessInteger(48); };
-  WalkResult walk = module.walk([&](CastOpInterface op) {
-    return WalkResult(
-        success(!isa<arith::ArithDialect>(op->getDialect()) ||
-                !(isI48(op->getOperand(0).getType()) || isI48(op->getResultTypes()[0]))));
-  });
-  if (!walk.wasInterrupted()) {
-    Type i64 = IntegerType::get(context, 64);
-    replacer.addReplacement([=](IntegerType type) { return isI48(type) ? i64 : type; });
-    replacer.addReplacement([=](IntegerAttr x) {
-      return isI48(x.getType()) ? IntegerAttr::get(i64, x.getValue().sext(64)) : x;
-    });
-    replacer.addReplacement([=](DenseIntElementsAttr x) -> Attribute {
-      return isI48(x.getType()) ? x.mapValues(i64, [](const APInt &n) { return n.sext(64); }) : x;
-    });
-  }
   replacer.recursivelyReplaceElementsIn(module, /*replaceAttrs=*/true, /*replaceLocs=*/false,
                                         /*replaceTypes=*/true);
 }

@@ -1,5 +1,7 @@
 #include "compiler/Input/Tosa/Lowering.h"
 
+#include "compiler/Input/Build.h"
+
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
@@ -79,12 +81,6 @@ RankedTensorType Lowering::getType(ArrayRef<Index> sizes, Type element) {
   return RankedTensorType::get(llvm::map_to_vector(sizes, getStatic), element);
 }
 
-SmallVector<OpFoldResult> Lowering::getMixed(ArrayRef<Index> values) {
-  return llvm::map_to_vector(values, [&](Index value) -> OpFoldResult {
-    return value.known() ? OpFoldResult(b.getIndexAttr(*value.known())) : value.get(b);
-  });
-}
-
 Tensor Lowering::empty(const Sizes &sizes, Type element) {
   Values dynamic;
   for (Index size : sizes)
@@ -140,14 +136,15 @@ Tensor Lowering::reshape(const Tensor &x, const Sizes &sizes) {
   SmallVector<ReassociationIndices> groups = groupRange(to, first, to - last);
   value = convert({value}, tensor::CollapseShapeOp::inferCollapsedType(type, groups));
   if (to - first - last > 1)
-    value = tensor::ExpandShapeOp::create(b, type, value, groups, getMixed(sizes));
+    value = tensor::ExpandShapeOp::create(b, type, value, groups, build::mixed(b, sizes));
   return {value, sizes, x.isUnsigned};
 }
 
 Tensor Lowering::slice(const Tensor &x, const Sizes &offsets, const Sizes &sizes,
                        const Sizes &strides) {
   return {tensor::ExtractSliceOp::create(b, getType(sizes, x.getElementType()), x.value,
-                                         getMixed(offsets), getMixed(sizes), getMixed(strides)),
+                                         build::mixed(b, offsets), build::mixed(b, sizes),
+                                         build::mixed(b, strides)),
           sizes, x.isUnsigned};
 }
 
@@ -159,8 +156,8 @@ Tensor Lowering::pad(const Tensor &x, const Sizes &before, const Sizes &after, T
     require(min(low, high) >= 0, "padding cannot be negative, but is {} and {}", {low, high});
     sizes.push_back(size + (low + high));
   }
-  return {tensor::PadOp::create(b, getType(sizes, x.getElementType()), x.value, getMixed(before),
-                                getMixed(after), value.get()),
+  return {tensor::PadOp::create(b, getType(sizes, x.getElementType()), x.value,
+                                build::mixed(b, before), build::mixed(b, after), value.get()),
           sizes, x.isUnsigned};
 }
 
@@ -173,19 +170,12 @@ Tensor Lowering::generic(ArrayRef<Access> inputs, const Access &output, Body bod
   }
   indices.push_back(output.indices);
   SmallVector<AffineMap> maps = AffineMap::inferFromExprList(indices, b.getContext());
-  auto iterators = llvm::map_to_vector(loops(maps.back().getNumDims()), [&](AffineExpr each) {
-    return llvm::is_contained(output.indices, each) ? utils::IteratorType::parallel
-                                                    : utils::IteratorType::reduction;
-  });
-  Value destination = output.tensor.value;
-  auto made = linalg::GenericOp::create(b, destination.getType(), operands, destination, maps,
-                                        iterators, [](OpBuilder &, Location, ValueRange) {});
-  OpBuilder::InsertionGuard guard(b);
-  b.setInsertionPointToStart(made.getBody());
-  auto elements = llvm::map_to_vector(made.getBody()->getArguments(),
-                                      [&](Value argument) { return Term(b, argument); });
-  linalg::YieldOp::create(b, body(elements).get());
-  return {made.getResult(0), output.tensor.sizes};
+  ValueRange made =
+      build::generic(b, operands, output.tensor.value, maps, [&](ValueRange elements) {
+        return Values{
+            body(llvm::map_to_vector(elements, [&](Value e) { return Term(b, e); })).get()};
+      });
+  return {made.front(), output.tensor.sizes};
 }
 
 Tensor Lowering::tabulate(const Sizes &sizes, Type element, ArrayRef<Access> inputs, Body body) {
@@ -248,6 +238,8 @@ Term Lowering::at(const Tensor &x, ArrayRef<Index> indices) {
 }
 
 Type getAccumulator(Type element) {
+  if (element.isInteger(48))
+    return IntegerType::get(element.getContext(), 64);
   bool isNarrow = isa<FloatType>(element) && element.getIntOrFloatBitWidth() < 32;
   return isNarrow ? Float32Type::get(element.getContext()) : element;
 }

@@ -70,7 +70,6 @@ public:
   SmallVector<AffineExpr> loops(int64_t count);
 
   RankedTensorType getType(ArrayRef<Index> sizes, Type element);
-  SmallVector<OpFoldResult> getMixed(ArrayRef<Index> values);
   Tensor empty(const Sizes &sizes, Type element);
   Tensor filled(const Sizes &sizes, Term value);
   Tensor reshape(const Tensor &x, const Sizes &sizes);
@@ -90,7 +89,7 @@ public:
   Term at(const Tensor &x, ArrayRef<Index> indices);
 };
 
-/// Sums of narrow floats are kept in f32, which the specification allows.
+/// Sums of narrow floats are kept in f32, and those of i48 in i64, which the specification allows.
 Type getAccumulator(Type element);
 
 /// Keeps an integer within the range of `element`, and converts it to that.

@@ -2,6 +2,8 @@
 
 #include "compiler/Input/Tosa/Lowering.h"
 
+#include "compiler/Input/Build.h"
+
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/DialectResourceBlobManager.h"
@@ -153,8 +155,9 @@ static Tensor lowerScatter(Lowering &l) {
     l.require((to >= 0) & (to < values.sizes[1]), "index {} is outside the {} rows",
               {to, values.sizes[1]});
     Tensor update = l.slice(updates, {from[0], from[1], 0}, row, strides);
-    return {tensor::InsertSliceOp::create(l.b, update.value, sofar[0], l.getMixed({from[0], to, 0}),
-                                          l.getMixed(row), l.getMixed(strides))};
+    return {tensor::InsertSliceOp::create(l.b, update.value, sofar[0],
+                                          build::mixed(l.b, {from[0], to, 0}),
+                                          build::mixed(l.b, row), build::mixed(l.b, strides))};
   };
   return {emitFor(l.b, 0, product(rows.sizes), 1, values.value, writeRow)[0], values.sizes};
 }

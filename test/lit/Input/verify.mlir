@@ -102,7 +102,7 @@ func.func @tensor_in_a_body(%t: tensor<f32>) {
 // -----
 
 func.func @op_of_another_dialect(%t: tensor<4xf32>) {
-  // expected-error @+1 {{'tosa.abs' is not supported on tensors; export linalg on tensors instead, with `mlir-opt}}
+  // expected-error @+1 {{'tosa.abs' is not supported on tensors; export the program as linalg on tensors}}
   %r = tosa.abs %t : (tensor<4xf32>) -> tensor<4xf32>
   return
 }
