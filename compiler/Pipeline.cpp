@@ -21,7 +21,9 @@
 namespace stepwell {
 
 void addCleanup(OpPassManager &pm) {
-  std::array<std::string, 2> unwanted = {
+  std::array<std::string, 3> unwanted = {
+      // It gives a loop's tensor the static sizes that it starts with, though it may grow.
+      "(anonymous namespace)::ForOpTensorCastFolder",
       // It also erases the copy of a diagonal; `input-decompose` has its sound half.
       "(anonymous namespace)::EraseIdentityLinalgOp<mlir::linalg::GenericOp>",
       // It makes an `arith.select` of tensors.

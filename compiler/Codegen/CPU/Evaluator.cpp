@@ -54,8 +54,7 @@ Value Evaluator::load(Value tensor, ArrayRef<Coordinate> position, Lanes lanes) 
 }
 
 void Evaluator::store(Value tensor, ArrayRef<Coordinate> position, Value value, Lanes lanes) {
-  storeAt(math, b, value, memory.at(tensor), math.flatten(position, getSizes(tensor), lanes.count),
-          lanes);
+  streamAt(math, b, value, memory.at(tensor), math.flatten(position, getSizes(tensor), lanes.count), lanes, streamsResults);
 }
 
 Value Evaluator::lookUp(Value tensor, ArrayRef<Coordinate> position, Lanes lanes) {

@@ -73,6 +73,8 @@ public:
   CoordinateMath math;
   /// What computes reductions. A kernel that has one besides its main op needs it.
   Reducer *reducer = nullptr;
+  /// Whether the results are too large for any cache.
+  Condition streamsResults = false;
 
 private:
   struct Computed {

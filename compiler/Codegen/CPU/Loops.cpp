@@ -91,6 +91,7 @@ public:
       for (const Position &row : rows)
         evaluator.storeResults(row, lanes);
     };
+    evaluator.streamsResults = outgrowsCaches(root);
     Index workers = countWorkers(b, root, estimateWork(product(evaluator.getSizes(tensor))));
     emitGrid(b, nest.countTiles(), workers, [&](Index begin, Index end) {
       reducer.allocateKeptRows();
@@ -184,6 +185,19 @@ private:
     for (auto [result, position, value] :
          llvm::zip_equal(op.getResults(), positions, runBody(evaluator, op, loops, arguments, {})))
       evaluator.store(result, position, value, {});
+  }
+
+  Condition outgrowsCaches(Operation *root) {
+    constexpr int64_t kSmallestLastCache = 4 << 20;
+    auto generic = dyn_cast<linalg::GenericOp>(root);
+    // A line that has just been read is in the cache anyway.
+    if (generic && !generic.getDpsInits().front().getDefiningOp<linalg::FillOp>() &&
+        readsDestination(*generic.getDpsInitOperand(0)))
+      return false;
+    Value tensor = getWalkedTensor(root);
+    Index bytes =
+        product(evaluator.getSizes(tensor)) * getStoredBits(getElementTypeOrSelf(tensor)) / 8;
+    return (bytes > kSmallestLastCache) & (bytes > Index(b, sw::MachineOp::create(b).getL3()));
   }
 
   Index estimateWork(Index elements) {

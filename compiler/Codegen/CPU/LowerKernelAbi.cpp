@@ -17,6 +17,7 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/Transforms/RegionUtils.h"
 
@@ -180,6 +181,13 @@ private:
     }
     grid.getInductionVar(0).replaceAllUsesWith(
         native.bridge(function.getArgument(2), b.getIndexType()));
+    // Such stores are not ordered before the signal that the workgroup has ended.
+    WalkResult streams = grid.walk(
+        [](vector::StoreOp store) { return WalkResult(failure(store.getNontemporal())); });
+    if (streams.wasInterrupted()) {
+      OpBuilder atEnd(grid.getTerminator());
+      LLVM::FenceOp::create(atEnd, grid.getLoc(), LLVM::AtomicOrdering::seq_cst);
+    }
     finishFunction(*grid.getBody());
 
     b.setInsertionPoint(grid);

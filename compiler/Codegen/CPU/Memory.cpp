@@ -1,5 +1,7 @@
 #include "compiler/Codegen/CPU/Memory.h"
 
+#include "compiler/Dialect/ElementTypes.h"
+
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -92,6 +94,25 @@ void storeAt(CoordinateMath &math, Emitter &b, Value value, Address base, const 
     return storeLanes(b, value, to, offset.getStep(), lanes.mask);
   for (int64_t lane : llvm::seq(lanes.count))
     storeOne(vector::ExtractOp::create(b, value, lane), to + offset.getStep() * lane);
+}
+
+void streamAt(CoordinateMath &math, Emitter &b, Value value, Address base, const Coordinate &offset,
+              Lanes lanes, Condition isLarge) {
+  auto store = [&] { storeAt(math, b, value, base, offset, lanes); };
+  Type element = base.getElementType();
+  int64_t bits = getStoredBits(element);
+  bool isStoredAsItIs = !element.isIntOrFloat() || element.getIntOrFloatBitWidth() == bits;
+  if (isLarge.is(false) || lanes.mask || !offset.isLinear() || !offset.getStep().is(1) ||
+      bits < 8 || !isStoredAsItIs || lanes.count * bits % (8 * kCacheLineBytes) != 0)
+    return store();
+  Address to = base + offset.getFirst();
+  Index start(b, memref::ExtractAlignedPointerAsIndexOp::create(b, to.buffer).getResult());
+  value = spread(b, value, lanes.count);
+  auto stream = [&] {
+    vector::StoreOp::create(b, value, to.buffer, to.offset.get(b), /*nontemporal=*/true,
+                            llvm::Align(kCacheLineBytes));
+  };
+  emitIf(b, isLarge & equal((start + to.offset * (bits / 8)) % kCacheLineBytes, 0), stream, store);
 }
 
 Condition isBelow(Emitter &b, Index index, Index limit) {

@@ -16,6 +16,11 @@ Value loadAt(CoordinateMath &math, Emitter &b, Address base, const Coordinate &o
 void storeAt(CoordinateMath &math, Emitter &b, Value value, Address base, const Coordinate &offset,
              Lanes lanes);
 
+/// As `storeAt`, but whole cache lines go past the caches if `isLarge`. That spares reading them
+/// first.
+void streamAt(CoordinateMath &math, Emitter &b, Value value, Address base, const Coordinate &offset,
+              Lanes lanes, Condition isLarge);
+
 /// Whether 0 <= `index` < `limit`.
 Condition isBelow(Emitter &b, Index index, Index limit);
 /// The same for each lane. Null if that is known of all.

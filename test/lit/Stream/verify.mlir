@@ -23,7 +23,7 @@ module attributes {sw.target = #sse2} {
     sw.kernel @k(%in: tensor<4xf32>, %out: tensor<4xf32>) -> tensor<4xf32>
         attributes {schedule = #sw.loop_schedule<reduction_lanes = 8, #sw.nest<op = 0,
             order = [0], tiles = [4], along = 0, lanes = 4, across = -1, rows = 1>>} {
-      %r = linalg.exp ins(%in : tensor<4xf32>) outs(%out : tensor<4xf32>) -> tensor<4xf32>
+      %r = tensor.insert_slice %in into %out[0] [4] [1] : tensor<4xf32> into tensor<4xf32>
       sw.return %r : tensor<4xf32>
     }
   }
