@@ -7,6 +7,8 @@ add_executable(stepwell-bench-worker
   worker/Limits.cpp
   worker/Main.cpp
   worker/OneDnn.cpp
+  worker/OneDnnLayers.cpp
+  worker/OneDnnMatmul.cpp
   worker/OpenBlas.cpp
   worker/Setup.cpp
   worker/Stepwell.cpp

@@ -28,7 +28,14 @@ def main() -> None:
         results.facts[IREE] = iree.version
     libraries = ROOT / "build/bench-peers/lib"
     bench = Bench(
-        programs, libraries, chosen.peers, iree, chosen.thread_counts, chosen.rounds, results
+        programs,
+        libraries,
+        chosen.peers,
+        iree,
+        chosen.thread_counts,
+        chosen.rounds,
+        results,
+        chosen.patterns,
     )
 
     sections.shapes(bench, chosen.shapes, chosen.dynamic, chosen.peak)

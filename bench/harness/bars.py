@@ -1,5 +1,6 @@
 """The bars that Stepwell sets itself, and whether a run's results meet them."""
 
+import itertools
 import statistics
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -63,7 +64,47 @@ def judge(results: Results) -> list[Bar]:
     times = _speedups(results.section("compile"), STEPWELL, of=IREE)
     bars += _worst("Time to compile against IREE's", times, 1.0, at_most=True, percent=True)
     bars += _memory(results.footprints)
+    bars += _whole_programs(results)
     return bars
+
+
+def _whole_programs(results: Results) -> Iterator[Bar]:
+    for threads, races in by_threads(results.section("layers")).items():
+        yield from _geomean(f"Layers against IREE, {threads}: geomean", _speedups(races, IREE), 1.2)
+        for rival in (IREE, ONEDNN):
+            label = f"Layers against {rival}, {threads}: worst"
+            yield from _worst(label, _speedups(races, rival), 0.9)
+    for threads, races in by_threads(results.section("streaming")).items():
+        label = f"Large tensors' share of the bandwidth, {threads}: worst"
+        yield from _worst(label, _speedups(races, BANDWIDTH), 0.8, percent=True)
+
+    compared = [(run, run.iree) for run in results.compilations if run.iree]
+    runs = results.compilations
+    ceilings = {
+        "Time of a tiny call against IREE's": (
+            _speedups(results.section("overhead"), STEPWELL, of=IREE),
+            1.0,
+        ),
+        "Arena against the tensors live at once": (
+            {arena.name: arena.arena_bytes / arena.live_bytes for arena in results.arenas},
+            1.1,
+        ),
+        "Time to compile a long program against IREE's": (
+            {f"{r.name}, {r.ops}": r.stepwell.seconds / iree.seconds for r, iree in compared},
+            1.0,
+        ),
+        # "About linear": a quadratic part that matters would show as several times.
+        "Time for each op of a long program against a short one's": (
+            {
+                long.name: long.stepwell.seconds / long.ops / (short.stepwell.seconds / short.ops)
+                for short, long in itertools.pairwise(runs)
+                if short.name == long.name
+            },
+            1.25,
+        ),
+    }
+    for measure, (figures, limit) in ceilings.items():
+        yield from _worst(measure, figures, limit, at_most=True, percent=True)
 
 
 def _speedups(races: list[Race], *rivals: str, of: str = STEPWELL) -> dict[str, float]:

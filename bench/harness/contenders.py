@@ -3,7 +3,7 @@
 import statistics
 import sys
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +12,7 @@ from . import machine, processes, timing
 from .case import Case
 from .errors import BenchError
 from .iree import Iree
+from .layers import Layer
 from .matmul import Matmul
 from .results import BANDWIDTH, IREE, ONEDNN, OPENBLAS, PEAK, STEPWELL, Entry, Race, Results
 from .worker import Worker
@@ -31,6 +32,11 @@ class Bench:
     thread_counts: list[int]
     rounds: timing.Rounds
     results: Results
+    # Only the workloads whose names hold one of these are measured.
+    patterns: Sequence[str] = ("",)
+
+    def wants(self, name: str) -> bool:
+        return any(pattern in name for pattern in self.patterns)
 
     def compile_command(self, source: Path, module: Path) -> processes.Command:
         return [self.programs / "stepwell", "compile", source, "-o", module]
@@ -39,55 +45,58 @@ class Bench:
 class Lineup(ExitStack):
     """The contenders for one workload. Its processes and files last until it is closed."""
 
-    def __init__(self, bench: Bench, workload: Workload, threads: int) -> None:
+    def __init__(self, bench: Bench, case: Case, threads: int) -> None:
         super().__init__()
         self._bench, self._cpus = bench, machine.cpus()[:threads]
         self._folder = Path(self.enter_context(tempfile.TemporaryDirectory(prefix="stepwell-")))
         self._contenders: list[timing.Contender] = []
         self._streamed_bytes = 0
-        self.case = Case(workload, self._folder)
+        self.case = case
 
     def add_stepwell(self, family: str = STEPWELL, workload: Workload | None = None) -> Worker:
         """Stepwell on the race's workload, or on another that is to be compared with it."""
         case = Case(workload, self._folder) if workload else self.case
-        case.source.write_text(case.workload.program())
-        processes.run(self._bench.compile_command(case.source, case.module))
+        if not case.module.exists():
+            case.source.write_text(case.workload.program())
+            processes.run(self._bench.compile_command(case.source, case.module))
         flags = [f"--module={case.module}", f"--threads={len(self._cpus)}"]
         flags += case.input_flags(case.workload.argument_count)
         return self._start(family, "stepwell", flags, case)
 
     def add_libraries(self) -> None:
         """Every way that OpenBLAS and oneDNN have to do the workload, if they have any."""
-        matmul = self.case.workload
-        if not isinstance(matmul, Matmul) or matmul.types != "f32":
-            return
-        threads = str(len(self._cpus))
-        libraries = {
-            OPENBLAS: (
-                "libopenblas.so.0",
-                {"OPENBLAS_NUM_THREADS": threads},
-                ["openblas-gemm"] + ["openblas-gemv"] * (matmul.m == 1),
-            ),
-            ONEDNN: (
-                "libdnnl.so.3",
-                {"OMP_NUM_THREADS": threads, "OMP_PROC_BIND": "true"},
-                ["onednn-gemm", "onednn-matmul"] + ["onednn-reordered"] * matmul.constant_rhs,
-            ),
-        }
-        for family, (library, env, jobs) in libraries.items():
-            if family not in self._bench.peers:
-                continue
-            flags = [
-                f"--library={self._bench.libraries / library}",
-                f"--transpose-lhs={int(matmul.transpose_lhs)}",
-                f"--transpose-rhs={int(matmul.transpose_rhs)}",
-                *self.case.input_flags(2),
+        workload, threads = self.case.workload, str(len(self._cpus))
+        jobs: dict[str, list[list[str]]] = {OPENBLAS: [], ONEDNN: []}
+        if isinstance(workload, Layer):
+            jobs[ONEDNN] = workload.onednn
+        elif isinstance(workload, Matmul) and workload.types == "f32":
+            names = {
+                OPENBLAS: ["openblas-gemm"] + ["openblas-gemv"] * (workload.m == 1),
+                ONEDNN: ["onednn-gemm", "onednn-matmul"]
+                + ["onednn-reordered"] * workload.constant_rhs,
+            }
+            layout = [
+                f"--transpose-lhs={int(workload.transpose_lhs)}",
+                f"--transpose-rhs={int(workload.transpose_rhs)}",
             ]
+            jobs = {family: [[name, *layout] for name in own] for family, own in names.items()}
+        libraries = {
+            OPENBLAS: ("libopenblas.so.0", {"OPENBLAS_NUM_THREADS": threads}),
+            ONEDNN: ("libdnnl.so.3", {"OMP_NUM_THREADS": threads, "OMP_PROC_BIND": "true"}),
+        }
+        for family, (library, env) in libraries.items():
             # Or the worker would start with the system's C++ library, which may be too old.
             env["LD_LIBRARY_PATH"] = str(self._bench.libraries)
-            for job in jobs:
-                worker = self._start(family, job, flags, self.case, env)
-                self._bench.results.facts[family] = worker.version
+            for job, *flags in jobs[family] if family in self._bench.peers else []:
+                flags += [f"--library={self._bench.libraries / library}"]
+                flags += self.case.input_flags(len(workload.operands))
+                try:
+                    worker = self._start(family, job, flags, self.case, env)
+                except BenchError as error:
+                    cause = str(error).rpartition("error: ")[2]
+                    self._bench.results.note(f"A job of {family} on {workload.name}: {cause}")
+                else:
+                    self._bench.results.facts[family] = worker.version
 
     def add_iree(self) -> None:
         if not self._bench.iree:
@@ -112,6 +121,11 @@ class Lineup(ExitStack):
         buffer_bytes = max(512 << 20, 8 * machine.last_level_cache_bytes(self._cpus))
         flags = [f"--bytes={streamed_bytes}", f"--buffer-bytes={buffer_bytes}"]
         self._start(BANDWIDTH, "read", flags, None)
+
+    def add_copy(self, sources: int, each_bytes: int) -> None:
+        """A plain loop that reads that many arrays and writes one."""
+        self._streamed_bytes = (sources + 1) * each_bytes
+        self._start(BANDWIDTH, "copy", [f"--sources={sources}", f"--bytes={each_bytes}"], None)
 
     def race(self, rounds: timing.Rounds) -> Race:
         workload = self.case.workload

@@ -29,6 +29,10 @@ VARIANTS = {
     "ukernels": [*USUAL_FLAGS, "--iree-llvmcpu-enable-ukernels=all"],
     "global tiling": ["--iree-opt-level=O2", "--iree-global-opt-data-tiling"],
 }
+CONVOLUTION_VARIANTS = {
+    "im2col": [*USUAL_FLAGS, "--iree-global-opt-use-im2col-for-convs=true"],
+    "im2col, ukernels": [*VARIANTS["ukernels"], "--iree-global-opt-use-im2col-for-convs=true"],
+}
 UNDISTRIBUTED = "--iree-llvmcpu-disable-distribution=true"
 COMPILE_SECONDS = 60
 
@@ -120,11 +124,13 @@ class Iree:
                 name += ", local-sync" * synchronous
                 heat.enter(Candidate(name, self._benchmark, module, case, cpus, synchronous))
 
-        enter(VARIANTS, synchronous=len(cpus) == 1)
+        convolves = "conv_2d_n" in case.workload.program().replace("depthwise_conv", "")
+        variants = VARIANTS | (CONVOLUTION_VARIANTS if convolves else {})
+        enter(variants, synchronous=len(cpus) == 1)
         if len(cpus) == 1:
             best = [candidate.variant.partition(",")[0] for candidate in heat.ranking()[:2]]
-            enter({name: VARIANTS[name] for name in best}, synchronous=False)
-            undistributed = {f"{n}, undistributed": [*VARIANTS[n], UNDISTRIBUTED] for n in best}
+            enter({name: variants[name] for name in best}, synchronous=False)
+            undistributed = {f"{n}, undistributed": [*variants[n], UNDISTRIBUTED] for n in best}
             enter(undistributed, synchronous=True)
         return heat.winner()
 

@@ -19,6 +19,7 @@ examples:
   bench/run --shape=512x512x512,7x4096x4096 --peers=openblas,onednn --threads=1
   bench/run --shape=16x8640x3200 --type=f32xf16 --transpose-rhs --dynamic --peers=none
   bench/run --sections=f32,bandwidth --peers=openblas,onednn --seconds=0.5
+  bench/run --sections=layers --only=softmax,NCHW --peers=onednn
 """
 
 
@@ -26,6 +27,7 @@ examples:
 class Options:
     full: bool
     sections: list[str]
+    patterns: list[str]
     shapes: list[Matmul]
     dynamic: bool
     peak: bool
@@ -49,6 +51,7 @@ def parse(arguments: Sequence[str]) -> Options:
         parser.add_argument(flag, type=read, action="extend", metavar=f"{metavar},...", help=text)
 
     add_list("--sections", _one_of(SECTIONS), "S", f"among {', '.join(SECTIONS)}")
+    add_list("--only", str, "TEXT", "only the workloads whose names hold one of these")
     add_list("--peers", _one_of([*PEERS, "none"]), "P", f"among {', '.join(PEERS)}; or none")
     add_list("--threads", _thread_count, "N", "numbers, or all (default: 1,all)")
     parser.add_argument("--seconds", type=float, help="time for each workload and thread count")
@@ -77,6 +80,7 @@ def parse(arguments: Sequence[str]) -> Options:
     return Options(
         full=not arguments,
         sections=given.sections or ([] if shapes else list(SECTIONS)),
+        patterns=given.only or [""],
         shapes=shapes,
         dynamic=given.dynamic,
         peak=given.peak,

@@ -5,6 +5,7 @@ import subprocess
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 from .errors import BenchError
@@ -49,3 +50,28 @@ def wall_seconds(command: Command) -> float:
     start = time.perf_counter()
     run(command)
     return time.perf_counter() - start
+
+
+@dataclass(frozen=True)
+class Usage:
+    seconds: float
+    peak_bytes: int
+    # If not, it was stopped, and both figures are only what it had reached.
+    finished: bool = True
+
+
+def measure(command: Command, limit: float | None = None) -> Usage:
+    """Runs a program to its end, or for `limit` seconds."""
+    start = time.perf_counter()
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as child:
+        peak = 0
+        # Not `ru_maxrss`, which starts as the size of the process that forked.
+        while child.poll() is None and (limit is None or time.perf_counter() - start < limit):
+            fields = Path(f"/proc/{child.pid}/status").read_text().partition("VmHWM:")[2].split()
+            peak = int(fields[0]) << 10 if fields else peak
+            time.sleep(0.01)
+        usage = Usage(time.perf_counter() - start, peak, child.poll() is not None)
+        child.kill()
+    if usage.finished and child.returncode:
+        raise BenchError(f"{Path(command[0]).name} ended with status {child.returncode}")
+    return usage

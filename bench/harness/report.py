@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from .bars import Bar, judge
 from .errors import BenchError
+from .processes import Usage
 from .results import (
     BANDWIDTH,
     DYNAMIC,
@@ -27,6 +28,7 @@ RATE_TITLES = {
     "f32": "f32",
     "types": "Other types",
     "constant": "Constant weights",
+    "layers": "Layers",
 }
 
 
@@ -44,6 +46,14 @@ def render(results: Results, plot: str = "") -> str:
         parts += ["### Time to compile (s)", _compile_times(races)]
     if results.footprints:
         parts += ["### Memory (MiB)", _memory(results)]
+    if races := results.section("streaming"):
+        parts += ["### Large tensors against the bandwidth", _bandwidth(races)]
+    if races := results.section("overhead"):
+        parts += ["### A tiny call (ns)", _call_times(races)]
+    if results.arenas:
+        parts += ["### Arena (MiB)", _arenas(results)]
+    if results.compilations:
+        parts += ["### Compiling long programs", _compilations(results)]
     if results.notes:
         parts += ["### Notes", "\n".join(f"- {note}" for note in results.notes)]
     if bars := judge(results):
@@ -99,7 +109,7 @@ def _rates(races: list[Race]) -> str:
 
 
 def _bandwidth(races: list[Race]) -> str:
-    header = ["Workload", "Threads", "Stepwell (GB/s)", "Plain read (GB/s)", "Share", "Read by"]
+    header = ["Workload", "Threads", "Stepwell (GB/s)", "Plain loop (GB/s)", "Share", "Loop"]
     rows = [
         [
             race.name,
@@ -122,6 +132,34 @@ def _compile_times(races: list[Race]) -> str:
 
     rows = [[race.name, seconds(race, STEPWELL), seconds(race, IREE)] for race in races]
     return table(["Workload", STEPWELL, IREE], rows)
+
+
+def _call_times(races: list[Race]) -> str:
+    def nanoseconds(race: Race, family: str) -> str:
+        return _number(race.entries[family].median * 1e9, 0) if family in race.entries else ""
+
+    rows = [[r.name, str(r.threads), nanoseconds(r, STEPWELL), nanoseconds(r, IREE)] for r in races]
+    return table(["Workload", "Threads", STEPWELL, IREE], rows)
+
+
+def _arenas(results: Results) -> str:
+    rows = [
+        [arena.name, _number(arena.live_bytes / 2**20, 2), _number(arena.arena_bytes / 2**20, 2)]
+        for arena in results.arenas
+    ]
+    return table(["Program", "Live at once", "Arena"], rows)
+
+
+def _compilations(results: Results) -> str:
+    def cells(usage: Usage | None) -> list[str]:
+        if not usage:
+            return ["", ""]
+        figures = [_number(usage.seconds), _number(usage.peak_bytes / 2**20, 0)]
+        return [figure if usage.finished else f"over {figure}" for figure in figures]
+
+    header = ["Program", "Ops", *(f"{x} ({u})" for x in (STEPWELL, IREE) for u in ("s", "MiB"))]
+    rows = [[r.name, str(r.ops), *cells(r.stepwell), *cells(r.iree)] for r in results.compilations]
+    return table(header, rows)
 
 
 def _memory(results: Results) -> str:

@@ -3,6 +3,8 @@
 import statistics
 from dataclasses import dataclass, field
 
+from .processes import Usage
+
 STEPWELL = "Stepwell"
 OPENBLAS = "OpenBLAS"
 ONEDNN = "oneDNN"
@@ -12,7 +14,7 @@ DYNAMIC = "Dynamic sizes"
 OWN_F32 = "Stepwell f32"
 # The machine's limits. Their times are those of a call that ran at the limit.
 PEAK = "FMA peak"
-BANDWIDTH = "Read bandwidth"
+BANDWIDTH = "Bandwidth"
 
 
 @dataclass(frozen=True)
@@ -84,6 +86,22 @@ class Footprint:
         return 2 * self.operands + self.result
 
 
+@dataclass(frozen=True)
+class Arena:
+    name: str
+    # The largest sum of the tensors that are live at once, and what the planner gave them.
+    live_bytes: int
+    arena_bytes: int
+
+
+@dataclass(frozen=True)
+class Compilation:
+    name: str
+    ops: int
+    stepwell: Usage
+    iree: Usage | None
+
+
 @dataclass
 class Results:
     # The machine and the versions, by label.
@@ -91,6 +109,8 @@ class Results:
     # By section.
     races: dict[str, list[Race]] = field(default_factory=dict)
     footprints: list[Footprint] = field(default_factory=list)
+    arenas: list[Arena] = field(default_factory=list)
+    compilations: list[Compilation] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
     def section(self, *names: str) -> list[Race]:

@@ -1,16 +1,18 @@
 """The parts of a run: which workloads each measures, and against whom."""
 
 import json
+import re
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from . import iree, machine, processes, timing
+from . import iree, layers, machine, processes, programs, timing
+from .case import Case
 from .contenders import Bench, Lineup
 from .matmul import Matmul, Projection
-from .results import DYNAMIC, IREE, OWN_F32, STEPWELL, Entry, Footprint, Race
+from .results import DYNAMIC, IREE, OWN_F32, STEPWELL, Arena, Compilation, Entry, Footprint, Race
 from .workload import Workload
 
 CUBE = Matmul(1024, 1024, 1024)
@@ -37,16 +39,60 @@ CONSTANT_WEIGHTS = [
     for shape in ((1024, 1024, 1024), (128, 1536, 384), (16, 2048, 2048))
 ]
 LEAST_OPERATIONS_FOR_DYNAMIC = 2 * 256**3
+# Of the sizes in BERT, ResNet, MobileNet and Llama.
+LAYERS = [
+    layers.mlp(128, 512, 2048),
+    layers.mlp(16, 384, 1536),
+    layers.convolution("nhwc", 56, 64, 64, 3),
+    layers.convolution("nhwc", 28, 128, 256, 3, stride=2),
+    layers.convolution("nchw", 28, 128, 128, 3),
+    layers.convolution("nhwc", 56, 64, 256, 1),
+    layers.convolution("nchw", 14, 1024, 256, 1),
+    layers.convolution("nhwc", 112, 32, None, 3),
+    layers.convolution("nhwc", 14, 512, None, 3),
+    layers.convolution("nhwc", 56, 144, None, 3, stride=2),
+    layers.convolution("nchw", 56, 128, None, 3),
+    layers.softmax(12, 128, 128),
+    layers.softmax(64, 32000),
+    layers.layer_norm(128, 768),
+    layers.layer_norm(2048, 4096),
+    layers.attention(12, 128, 128, 64),
+    layers.attention(12, 512, 512, 64, causal=True),
+    layers.attention(32, 1, 2048, 128),
+    layers.quantized(8, 1, 4096),
+    layers.quantized(8, 32, 4096),
+    layers.quantized(4, 1, 4096, group=128),
+    layers.quantized(4, 32, 4096, group=32),
+]
+# Each tensor is about 100 MiB: several times any last-level cache that a few cores reach.
+LARGE = (6144, 4096)
+STREAMING = [
+    layers.add(*LARGE),
+    layers.bias_relu(*LARGE),
+    layers.transpose(LARGE, (1, 0)),
+    layers.transpose((5000, 5000), (1, 0)),
+    layers.transpose((32, 112, 112, 64), (0, 3, 1, 2)),
+    layers.reduction("sum", "rows", *LARGE),
+    layers.reduction("sum", "columns", *LARGE),
+    layers.reduction("max", "all", *LARGE),
+]
+OP_COUNTS = (1000, 10000)
+# IREE is stopped once it has taken this many times as long as Stepwell.
+MOST_COMPILE_RATIO = 2
 
 
 def _races(bench: Bench, section: str, workloads: Sequence[Workload]) -> Iterator[Lineup]:
     """A line-up for each workload and thread count. The caller adds to it; then it is raced."""
     for workload in workloads:
-        for threads in bench.thread_counts:
-            with Lineup(bench, workload, threads) as lineup:
-                lineup.add_stepwell()
-                yield lineup
-                bench.results.races.setdefault(section, []).append(lineup.race(bench.rounds))
+        if not bench.wants(workload.name):
+            continue
+        with tempfile.TemporaryDirectory(prefix="stepwell-") as folder:
+            case = Case(workload, Path(folder))
+            for threads in bench.thread_counts:
+                with Lineup(bench, case, threads) as lineup:
+                    lineup.add_stepwell()
+                    yield lineup
+                    bench.results.races.setdefault(section, []).append(lineup.race(bench.rounds))
 
 
 def shapes(bench: Bench, matmuls: Sequence[Matmul], dynamic: bool, peak: bool) -> None:
@@ -118,7 +164,10 @@ def memory(bench: Bench) -> None:
     # Each thread has scratch of its own, so the most threads take the most.
     threads = max(bench.thread_counts)
     for workload in [*F32, Projection(128, 8640, 3200)]:
-        with Lineup(bench, workload, threads) as lineup:
+        with (
+            tempfile.TemporaryDirectory(prefix="stepwell-") as folder,
+            Lineup(bench, Case(workload, Path(folder)), threads) as lineup,
+        ):
             worker, case = lineup.add_stepwell(), lineup.case
             worker.sample(calls=3, samples=1)
             resident = worker.resident_bytes()
@@ -135,6 +184,57 @@ def memory(bench: Bench) -> None:
         )
 
 
+def model_layers(bench: Bench) -> None:
+    bench = replace(bench, rounds=replace(bench.rounds, seconds=bench.rounds.seconds / 2))
+    for lineup in _races(bench, "layers", LAYERS):
+        lineup.add_libraries()
+        lineup.add_iree()
+
+
+def streaming(bench: Bench) -> None:
+    bench = replace(bench, rounds=replace(bench.rounds, seconds=bench.rounds.seconds / 3))
+    for lineup in _races(bench, "streaming", STREAMING):
+        workload = lineup.case.workload
+        each = workload.operands[0].nbytes
+        if workload.result.nbytes < each:
+            lineup.add_read(each)
+        else:
+            lineup.add_copy(sum(x.nbytes == each for x in workload.operands), each)
+
+
+def overhead(bench: Bench) -> None:
+    for lineup in _races(bench, "overhead", [layers.add(4)]):
+        lineup.add_iree()
+
+
+def arena(bench: Bench) -> None:
+    with tempfile.TemporaryDirectory(prefix="stepwell-") as folder:
+        source, output = Path(folder, "main.mlir"), Path(folder, "output.mlir")
+        source.write_text(programs.transformer(lambda count, _: count == 12))
+
+        def compile_to(phase: str) -> str:
+            processes.run([*bench.compile_command(source, output), f"--compile-to={phase}"])
+            return output.read_text()
+
+        live = programs.largest_live_bytes(compile_to("flow"))
+        allocations = re.findall(r"memref\.alloc\(\).*: memref<(\d+)xi8>", compile_to("stream"))
+    bench.results.arenas.append(Arena("12-layer transformer", live, sum(map(int, allocations))))
+
+
+def scaling(bench: Bench) -> None:
+    for name, write in programs.LONG_PROGRAMS.items():
+        for ops in OP_COUNTS if bench.wants(name) else ():
+            with tempfile.TemporaryDirectory(prefix="stepwell-") as folder:
+                source, module = Path(folder, "main.mlir"), Path(folder, "module")
+                source.write_text(write(ops))
+                ours = processes.measure(bench.compile_command(source, module))
+                theirs = None
+                if bench.iree:
+                    command = bench.iree.compile_command(source, module, iree.USUAL_FLAGS)
+                    theirs = processes.measure(command, MOST_COMPILE_RATIO * ours.seconds)
+            bench.results.compilations.append(Compilation(name, ops, ours, theirs))
+
+
 SECTIONS: dict[str, Callable[[Bench], None]] = {
     "f32": f32,
     "types": types,
@@ -142,4 +242,9 @@ SECTIONS: dict[str, Callable[[Bench], None]] = {
     "bandwidth": bandwidth,
     "compile": compile_time,
     "memory": memory,
+    "layers": model_layers,
+    "streaming": streaming,
+    "overhead": overhead,
+    "arena": arena,
+    "scaling": scaling,
 }

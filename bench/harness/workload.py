@@ -17,6 +17,8 @@ DTYPES: dict[str, np.dtype[Any]] = {
     "bf16": np.dtype(ml_dtypes.bfloat16),
     "i32": np.dtype(np.int32),
     "i8": np.dtype(np.int8),
+    # Two to a byte, in files and in memory.
+    "i4": np.dtype(np.int8),
 }
 
 
@@ -30,7 +32,7 @@ class Tensor:
 
     @property
     def nbytes(self) -> int:
-        return math.prod(self.shape) * self.dtype.itemsize
+        return math.prod(self.shape) * self.dtype.itemsize // (2 if self.element == "i4" else 1)
 
     @property
     def dtype(self) -> np.dtype[Any]:

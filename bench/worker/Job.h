@@ -32,10 +32,20 @@ Job makeOneDnnMatmul(const Setup &setup);
 /// Puts the weights into the layout that oneDNN likes, once and outside the calls.
 Job makeOneDnnReordered(const Setup &setup);
 
+/// The layers of bench/harness/layers.py. Where a job has two ways, `--way` picks one.
+Job makeOneDnnMlp(const Setup &setup);
+Job makeOneDnnConvolution(const Setup &setup);
+Job makeOneDnnSoftmax(const Setup &setup);
+Job makeOneDnnLayerNorm(const Setup &setup);
+Job makeOneDnnAttention(const Setup &setup);
+Job makeOneDnnQuantized(const Setup &setup);
+
 /// Does `--operations` f32 operations in registers, shared among the CPUs that it may run on.
 Job makeFmaPeak(const Setup &setup);
 /// Reads the next `--bytes` of a buffer of `--buffer-bytes`, shared in the same way.
 Job makeRead(const Setup &setup);
+/// Writes the sum of `--sources` buffers of `--bytes` to another, in order.
+Job makeCopy(const Setup &setup);
 
 } // namespace stepwell::bench
 

@@ -1,4 +1,5 @@
-// The machine's limits as jobs: multiply-adds with no memory, and reads with no arithmetic.
+// The machine's limits as jobs: multiply-adds with no memory, and reads and copies with no
+// arithmetic.
 //
 // A limit that is measured too low flatters whatever is compared with it, so each job is the
 // fastest of several ways to do it.
@@ -12,6 +13,16 @@
 
 namespace stepwell::bench {
 namespace {
+
+struct Copy {
+  const char *from;
+  /// To a second source, or zero.
+  int64_t apart;
+  char *to;
+  int64_t bytes;
+  int streams;
+  bool bypassesCaches;
+};
 
 /// A template, so that each instruction set's entry point inlines it with its own registers.
 template <int Bytes, int Registers>
@@ -59,12 +70,35 @@ struct Kernels {
     for (Words &words : folded)
       sink = words;
   }
+
+  /// Walks equal parts of the range side by side.
+  template <bool BypassesCaches>
+  [[gnu::always_inline]] static void copy(const Copy &job) {
+    constexpr int kLineBytes = 64;
+    int64_t length = job.bytes / job.streams;
+    for (int64_t first = 0; first < length; first += kLineBytes) {
+      for (int64_t at = first; at < job.bytes; at += length) {
+#pragma unroll
+        for (int part = 0; part < kLineBytes; part += Bytes) {
+          Words words = *reinterpret_cast<const Words *>(job.from + at + part);
+          if (job.apart != 0)
+            words += *reinterpret_cast<const Words *>(job.from + job.apart + at + part);
+          auto *to = reinterpret_cast<Words *>(job.to + at + part);
+          if (BypassesCaches)
+            __builtin_nontemporal_store(words, to);
+          else
+            *to = words;
+        }
+      }
+    }
+  }
 };
 
 struct InstructionSet {
   const char *name;
   void (*multiplyAdd)(int64_t operations);
   void (*read)(const char *data, int64_t bytes, int streams, int ahead);
+  void (*copy)(const Copy &job);
 };
 
 #define INSTRUCTION_SET(NAME, FEATURES, BYTES, REGISTERS)                                          \
@@ -76,7 +110,11 @@ struct InstructionSet {
         [](const char *data, int64_t bytes, int streams, int ahead)                                \
             __attribute__((target(FEATURES), min_vector_width(8 * (BYTES)))) {                     \
               Kernels<BYTES, REGISTERS>::read(data, bytes, streams, ahead);                        \
-            }                                                                                      \
+            },                                                                                     \
+        [](const Copy &job) __attribute__((target(FEATURES), min_vector_width(8 * (BYTES)))) {     \
+          job.bypassesCaches ? Kernels<BYTES, REGISTERS>::copy<true>(job)                          \
+                             : Kernels<BYTES, REGISTERS>::copy<false>(job);                        \
+        }                                                                                          \
   }
 
 /// Those that this CPU has, the widest last.
@@ -142,7 +180,34 @@ Job makeRead(const Setup &setup) {
                       }});
     }
   }
-  return fastest(jobs, /*rounds=*/9);
+  return fastest(jobs, /*rounds=*/setup.number("bytes") > 64 << 20 ? 3 : 9);
+}
+
+Job makeCopy(const Setup &setup) {
+  constexpr int64_t kPageBytes = 4096;
+  auto team = std::make_shared<Team>();
+  int64_t share = (setup.number("bytes") / team->size() + kPageBytes - 1) / kPageBytes * kPageBytes;
+  int64_t whole = share * team->size();
+  int64_t sources = setup.number("sources");
+  auto buffer = std::make_shared<Buffer>((sources + 1) * whole);
+  std::span words(buffer->data<uint64_t>(), buffer->size() / sizeof(uint64_t));
+  std::iota(words.begin(), words.end(), 0);
+
+  InstructionSet set = instructionSets().back();
+  std::vector<Job> jobs;
+  for (int streams : {1, 2, 4}) {
+    for (bool bypassesCaches : {false, true}) {
+      std::string name = std::to_string(streams) + (streams == 1 ? " stream" : " streams");
+      jobs.push_back(
+          {name + (bypassesCaches ? ", past the caches" : ""), "", [=] {
+             team->run([&](int64_t member) {
+               char *to = buffer->data<char>() + member * share;
+               set.copy({to + whole, sources > 1 ? whole : 0, to, share, streams, bypassesCaches});
+             });
+           }});
+    }
+  }
+  return fastest(jobs, /*rounds=*/3);
 }
 
 } // namespace stepwell::bench

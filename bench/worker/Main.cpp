@@ -19,10 +19,21 @@ using namespace stepwell::bench;
 
 static Job makeJob(const std::string &name, const Setup &setup) {
   const std::map<std::string, Job (*)(const Setup &)> makers = {
-      {"stepwell", makeStepwell},          {"openblas-gemm", makeOpenBlasGemm},
-      {"openblas-gemv", makeOpenBlasGemv}, {"onednn-gemm", makeOneDnnGemm},
-      {"onednn-matmul", makeOneDnnMatmul}, {"onednn-reordered", makeOneDnnReordered},
-      {"fma-peak", makeFmaPeak},           {"read", makeRead},
+      {"stepwell", makeStepwell},
+      {"openblas-gemm", makeOpenBlasGemm},
+      {"openblas-gemv", makeOpenBlasGemv},
+      {"onednn-gemm", makeOneDnnGemm},
+      {"onednn-matmul", makeOneDnnMatmul},
+      {"onednn-reordered", makeOneDnnReordered},
+      {"onednn-mlp", makeOneDnnMlp},
+      {"onednn-convolution", makeOneDnnConvolution},
+      {"onednn-softmax", makeOneDnnSoftmax},
+      {"onednn-layer-norm", makeOneDnnLayerNorm},
+      {"onednn-attention", makeOneDnnAttention},
+      {"onednn-quantized", makeOneDnnQuantized},
+      {"copy", makeCopy},
+      {"fma-peak", makeFmaPeak},
+      {"read", makeRead},
   };
   auto found = makers.find(name);
   if (found == makers.end())
