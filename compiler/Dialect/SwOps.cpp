@@ -48,9 +48,9 @@ Operation *stepwell::getRootOp(KernelOp kernel) {
 }
 
 Operation *stepwell::getMainOp(KernelOp kernel) {
-  for (auto op : llvm::reverse(llvm::to_vector(kernel.getOps<linalg::GenericOp>())))
-    if (isReduction(op))
-      return op;
+  for (Operation &op : llvm::reverse(kernel.front()))
+    if (isReduction(&op))
+      return &op;
   return getRootOp(kernel);
 }
 

@@ -54,7 +54,8 @@ Value Evaluator::load(Value tensor, ArrayRef<Coordinate> position, Lanes lanes) 
 }
 
 void Evaluator::store(Value tensor, ArrayRef<Coordinate> position, Value value, Lanes lanes) {
-  streamAt(math, b, value, memory.at(tensor), math.flatten(position, getSizes(tensor), lanes.count), lanes, streamsResults);
+  streamAt(math, b, value, memory.at(tensor), math.flatten(position, getSizes(tensor), lanes.count),
+           lanes, streamsResults);
 }
 
 Value Evaluator::lookUp(Value tensor, ArrayRef<Coordinate> position, Lanes lanes) {
