@@ -105,25 +105,42 @@ static void widenAccess(Emitter &b, Access access, Value words, Index position) 
   }
 }
 
+/// Gives the ops that extend `elements` by their signs the lanes in which that is already done.
+static void forwardSigned(Value elements, Bits lanes) {
+  for (Operation *user : llvm::to_vector(elements.getUsers())) {
+    if (isa<arith::SIToFPOp>(user))
+      user->setOperand(0, lanes);
+    else if (isa<arith::ExtSIOp>(user) && user->getResult(0).getType() == Value(lanes).getType())
+      user->getResult(0).replaceAllUsesWith(lanes);
+    else if (isa<arith::ExtSIOp>(user))
+      forwardSigned(user->getResult(0), lanes);
+  }
+}
+
+static Bits read(Emitter &b, const Access &access, const PackedArray &array) {
+  Value result = access.op->getResult(0);
+  auto vector = dyn_cast<VectorType>(result.getType());
+  if (!vector)
+    return array.loadScalar();
+  if (access.mask)
+    return Bits(b, access.data->get())
+        .resize(8)
+        .unless({b, access.mask}, array.gather(access.offsets, access.mask));
+  Bits lanes = array.load(vector.getNumElements(), chooseLaneBits(result));
+  forwardSigned(result, lanes);
+  return lanes;
+}
+
 static void unpackAccess(Emitter &b, const Access &access, const PackedArray &array) {
-  if (access.op->getNumResults() == 0) {
-    Bits values(b, access.data->get());
-    if (isa<memref::StoreOp>(access.op))
-      array.storeScalar(values);
-    else if (access.mask)
-      array.scatter(values, access.offsets, access.mask);
-    else
-      array.store(values);
+  if (isa<memref::StoreOp>(access.op)) {
+    array.storeScalar({b, access.data->get()});
+  } else if (isa<vector::StoreOp>(access.op)) {
+    array.store({b, access.data->get()});
+  } else if (access.op->getNumResults() == 0) {
+    array.scatter({b, access.data->get()}, access.offsets, access.mask);
   } else {
     Value result = access.op->getResult(0);
-    auto vector = dyn_cast<VectorType>(result.getType());
-    Bits found = !vector ? array.loadScalar()
-                 : access.mask
-                     ? Bits(b, access.data->get())
-                           .resize(8)
-                           .unless({b, access.mask}, array.gather(access.offsets, access.mask))
-                     : array.load(vector.getNumElements(), chooseLaneBits(result));
-    result.replaceAllUsesWith(found.as(getElementTypeOrSelf(result)));
+    result.replaceAllUsesWith(read(b, access, array).as(getElementTypeOrSelf(result)));
   }
   access.op->erase();
 }

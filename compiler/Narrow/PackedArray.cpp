@@ -72,8 +72,8 @@ Bits PackedArray::load(int64_t count, int64_t laneBits) const {
                 [&](int64_t i) { return i < countLanes(packed) ? i : 0; });
   Value words = vector::BitCastOp::create(
       b, VectorType::get({wordCount}, b.getIntegerType(laneBits)), packed);
-  // Each lane gets its word, and moves its element to the top and then to the bottom. LLVM folds
-  // either kind of extension into the second shift.
+  // Each lane gets its word, and moves its element to the top and then to the bottom. For an
+  // extension with zeros, LLVM makes that one shift and a mask.
   Bits lanes = pick(b, words, words, count, [&](int64_t i) { return i / perWord; });
   Bits up =
       tabulate(b, count, laneBits, [&](int64_t i) { return laneBits - bits - i % perWord * bits; });

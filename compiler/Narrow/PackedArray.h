@@ -22,7 +22,8 @@ public:
   Bits loadScalar() const;
   void storeScalar(Bits value) const;
 
-  /// Unpacking is quickest in lanes as wide as those that the elements will be extended to.
+  /// Extends each by its sign. Unpacking is quickest in lanes as wide as those that the elements
+  /// will be extended to.
   Bits load(int64_t count, int64_t laneBits) const;
   void store(Bits values) const;
 

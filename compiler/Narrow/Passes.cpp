@@ -11,13 +11,18 @@ void addTypeLegalization(OpPassManager &pm) {
   pm.addPass(createExpandBitcastsPass());
 }
 
-void addKernelEmulation(OpPassManager &pm) {
+static void addEmulation(OpPassManager &pm) {
   pm.addPass(createEmulateFloatsPass());
   // After floats, so that it sees how wide the elements that it unpacks will become.
   pm.addPass(createEmulateMemoryPass());
   pm.addPass(createSplitWideScalarsPass());
 }
 
-void addHostEmulation(OpPassManager &pm) { addKernelEmulation(eachFunction(pm)); }
+void addKernelEmulation(OpPassManager &pm) {
+  addEmulation(pm);
+  pm.addPass(createHideBf16Pass());
+}
+
+void addHostEmulation(OpPassManager &pm) { addEmulation(eachFunction(pm)); }
 
 } // namespace stepwell

@@ -48,6 +48,14 @@ def EmulateMemoryPass : Pass<"narrow-emulate-memory"> {
                            "::stepwell::sw::SwDialect"];
 }
 
+def HideBf16Pass : Pass<"narrow-hide-bf16", "::stepwell::sw::KernelOp"> {
+  let summary = "Move bf16 as i16";
+  let description = [{
+    It follows `narrow-emulate-floats`. Afterwards only `sw.mma` sees a bf16, through bitcasts.
+  }];
+  let dependentDialects = ["::mlir::arith::ArithDialect"];
+}
+
 def SplitWideScalarsPass : Pass<"narrow-split-wide-scalars"> {
   let summary = "Pass each i128 to a kernel as two i64";
   let dependentDialects = ["::mlir::arith::ArithDialect"];

@@ -2,6 +2,7 @@
 
 #include "compiler/Dialect/ElementTypes.h"
 
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/AttrTypeSubElements.h"
 #include "mlir/IR/DialectResourceBlobManager.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -10,13 +11,13 @@ namespace stepwell {
 
 /// The type that a caller or a message sees. Null for other ops.
 static Type getVisibleType(Operation *op) {
-  if (auto function = dyn_cast<FunctionOpInterface>(op))
+  if (auto function = dyn_cast<func::FuncOp>(op))
     return function.getFunctionType();
   auto expect = dyn_cast<sw::ExpectOp>(op);
   return expect ? getElementTypeOrSelf(expect.getActual()) : nullptr;
 }
 
-void replaceTypes(ModuleOp module, function_ref<Type(Type)> replace) {
+void replaceTypes(Operation *root, function_ref<Type(Type)> replace) {
   AttrTypeReplacer replacer;
   replacer.addReplacement([&](Type type) { return replace(type); });
   replacer.addReplacement([&](DenseIntOrFPElementsAttr dense) -> std::pair<Attribute, WalkResult> {
@@ -35,16 +36,22 @@ void replaceTypes(ModuleOp module, function_ref<Type(Type)> replace) {
         IntegerAttr::get(replacer.replace(integer.getType()), integer.getValue()),
         WalkResult::skip());
   });
+  replacer.addReplacement([&](FloatAttr real) -> std::pair<Attribute, WalkResult> {
+    Type type = replacer.replace(real.getType());
+    if (type == real.getType())
+      return {real, WalkResult::skip()};
+    return {IntegerAttr::get(type, real.getValue().bitcastToAPInt()), WalkResult::skip()};
+  });
 
   SmallVector<std::pair<Operation *, Attribute>> declarations;
-  module.walk([&](Operation *op) {
+  root->walk([&](Operation *op) {
     Type visible = getVisibleType(op);
     if (Attribute declared = op->getDiscardableAttr(kDeclaredTypeAttr))
       declarations.emplace_back(op, declared);
     else if (visible && replacer.replace(visible) != visible)
       declarations.emplace_back(op, TypeAttr::get(visible));
   });
-  replacer.recursivelyReplaceElementsIn(module, /*replaceAttrs=*/true, /*replaceLocs=*/false,
+  replacer.recursivelyReplaceElementsIn(root, /*replaceAttrs=*/true, /*replaceLocs=*/false,
                                         /*replaceTypes=*/true);
   for (auto [op, declared] : declarations)
     op->setDiscardableAttr(kDeclaredTypeAttr, declared);

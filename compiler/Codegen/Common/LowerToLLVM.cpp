@@ -21,7 +21,6 @@
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
 #include "mlir/Dialect/LLVMIR/FunctionCallUtils.h"
 #include "mlir/Dialect/Math/IR/Math.h"
-#include "mlir/Dialect/Math/Transforms/Passes.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/UB/IR/UBOps.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -79,6 +78,18 @@ struct RaiseInDoubles : OpConversionPattern<math::FPowIOp> {
     Value base = convert(op.getLhs(), b.getF64Type());
     Value exponent = convert(convert(op.getRhs(), b.getI64Type()), b.getF64Type());
     rewriter.replaceOp(op, convert(math::PowFOp::create(b, base, exponent), op.getType()));
+    return success();
+  }
+};
+
+/// Upstream's expansion mixes up the two bounds.
+struct ExpandClamp : OpConversionPattern<math::ClampFOp> {
+  using OpConversionPattern::OpConversionPattern;
+
+  LogicalResult matchAndRewrite(math::ClampFOp op, OpAdaptor,
+                                ConversionPatternRewriter &rewriter) const override {
+    Value capped = arith::MinimumFOp::create(rewriter, op.getLoc(), op.getValue(), op.getMax());
+    rewriter.replaceOpWithNewOp<arith::MaximumFOp>(op, capped, op.getMin());
     return success();
   }
 };
@@ -173,13 +184,13 @@ LogicalResult convertToLLVM(ModuleOp module, const LLVMTypeConverter &converter,
   arith::populateCeilFloorDivExpandOpsPatterns(patterns);
   arith::populateArithToLLVMConversionPatterns(converter, patterns);
   cf::populateControlFlowToLLVMConversionPatterns(converter, patterns);
-  math::populateExpansionPatterns(patterns, {"clampf"});
   populateMathToLLVMConversionPatterns(converter, patterns, /*approximateLog1p=*/false);
   patterns.add<CallLibm<math::AcoshOp>, CallLibm<math::AsinhOp>, CallLibm<math::AtanhOp>,
                CallLibm<math::CbrtOp>, CallLibm<math::ErfOp>, CallLibm<math::ErfcOp>,
                CallLibm<math::ExpM1Op>, CallLibm<math::Log1pOp>>(converter);
-  patterns.add<ExpandIntegerPower, RaiseInDoubles, TestClass<math::IsInfOp, llvm::fcInf>,
-               TestClass<math::IsNormalOp, llvm::fcNormal>>(context);
+  patterns.add<ExpandClamp, ExpandIntegerPower, RaiseInDoubles,
+               TestClass<math::IsInfOp, llvm::fcInf>, TestClass<math::IsNormalOp, llvm::fcNormal>>(
+      context);
   ub::populateUBToLLVMConversionPatterns(converter, patterns);
 
   LLVMConversionTarget target(*context);

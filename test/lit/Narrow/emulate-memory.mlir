@@ -5,7 +5,8 @@
 //   CHECK-NOT:   vector.load
 //       CHECK:   vector.bitcast %[[BYTES]] : vector<4xi8> to vector<1xi32>
 //       CHECK:   arith.shli {{.+}} : vector<8xi32>
-//       CHECK:   arith.shrsi {{.+}} : vector<8xi32>
+//       CHECK:   %[[LANES:.+]] = arith.shrsi {{.+}} : vector<8xi32>
+//       CHECK:   arith.sitofp %[[LANES]]
 func.func @even_offset_is_one_word(%m: memref<?xi4>, %row: index, %out: memref<?xf32>) {
   %c0 = arith.constant 0 : index
   %c8 = arith.constant 8 : index
