@@ -1,5 +1,7 @@
 """Types that machines lack: small floats, narrow and odd integers, signs, and complex numbers."""
 
+import re
+
 import ml_dtypes
 import numpy as np
 import pytest
@@ -350,3 +352,23 @@ OTHERS = Group(
 @on_every_device(FLOATS, OTHERS)
 def test_element_types(check_case, group, case, device):
     check_case(group, case, device)
+
+
+@pytest.mark.parametrize("chip", ["x86-64-v3", "aarch64"])
+def test_half_floats_need_no_routine(harness, write_program, tmp_path, chip):
+    cases = [float_arithmetic(element) for element in ("f16", "bf16")]
+    cases += [rounding_modes("f64", element, MODES[:1]) for element in ("f16", "bf16")]
+    flags = (f"--target=cpu:{chip}", "--emit=asm")
+    assembly = harness.compile(write_program(*cases), tmp_path / "halves.s", *flags).read_text()
+    assert "fcvt" in assembly or "vcvtph2ps" in assembly
+    assert not re.search("__(trunc|extend)", assembly)
+
+
+def test_a_failed_check_spells_the_type_as_written(stepwell):
+    source = """func.func @f() {
+      %x = util.unfoldable_constant dense<[1, 2, 15]> : tensor<3xui4>
+      check.expect_eq_const(%x, dense<[1, 2, 9]> : tensor<3xui4>) : tensor<3xui4>
+      return
+    }"""
+    result = stepwell("check", "-", input=source, status=1)
+    assert "element [2] of tensor<3xui4> is 15, but expected 9" in result.stdout + result.stderr
