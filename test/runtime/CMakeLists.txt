@@ -18,7 +18,8 @@ add_executable(runtime_test
   MachineTest.cpp
   ModuleTest.cpp
   ServiceTest.cpp
-  ThreadPoolTest.cpp)
+  ThreadPoolTest.cpp
+  WeightsTest.cpp)
 add_executable(runtime_scarcity_test ScarcityTest.cpp)
 target_link_options(runtime_scarcity_test PRIVATE
   LINKER:--wrap=_Znwm,--wrap=pthread_create,--wrap=memfd_create)
