@@ -42,6 +42,8 @@ static void addFlow(OpPassManager &pm, const PipelineOptions &options) {
   OpPassManager &variants = eachVariant(pm);
   addEncodingResolution(variants);
   OpPassManager &functions = eachFunction(variants);
+  functions.addPass(createRecognizeAttentionPass());
+  functions.addPass(createFoldIntoAttentionPass());
   functions.addPass(createFoldIntoContractionsPass());
   // After folding, which decides which constants contractions read.
   functions.addPass(createSplatToFillPass());

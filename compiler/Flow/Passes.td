@@ -6,6 +6,20 @@ def CloneForTargetsPass : Pass<"flow-clone-for-targets", "::mlir::ModuleOp"> {
   let dependentDialects = ["::stepwell::sw::SwDialect"];
 }
 
+def RecognizeAttentionPass : Pass<"flow-recognize-attention", "::mlir::func::FuncOp"> {
+  let summary = "Replace two contractions with a softmax between them by `sw.attention`";
+  let description = [{
+    The scores may be scaled and have one mask. Nothing changes if any other op needs them.
+  }];
+  let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::tensor::TensorDialect",
+                           "::stepwell::sw::SwDialect"];
+}
+
+def FoldIntoAttentionPass : Pass<"flow-fold-into-attention", "::mlir::func::FuncOp"> {
+  let summary = "Move the transposes, broadcasts and casts around an attention into its maps";
+  let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::tensor::TensorDialect"];
+}
+
 def FoldIntoContractionsPass : Pass<"flow-fold-into-contractions", "::mlir::func::FuncOp"> {
   let summary = "Read a contraction's inputs from before their broadcasts, transposes and widening";
 }

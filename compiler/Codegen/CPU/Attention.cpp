@@ -195,7 +195,7 @@ void expandAttention(sw::AttentionOp op, sw::AttentionScheduleAttr schedule) {
   emitIf(b, attention.batches.size * attention.rows.size > 0, [&] {
     emitIf(
         b, attention.rows.size <= schedule.getMostRowsInPlace(),
-        [&] { emitFewRows(attention, schedule.getInPlaceRows(), schedule.getKeys()); },
+        [&] { emitFewRows(attention, schedule.getInPlaceRows()); },
         [&] {
           emitPanels(attention, {schedule.getTile()[0], schedule.getTile()[1]}, schedule.getKeys());
         });

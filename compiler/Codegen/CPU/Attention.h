@@ -133,7 +133,7 @@ void expandAttention(sw::AttentionOp op, sw::AttentionScheduleAttr schedule);
 void emitPanels(const Attention &attention, RegisterTile tile, int64_t keysPerBlock);
 
 /// For few rows: reads the keys and the values in place, once for each `rows` rows.
-void emitFewRows(const Attention &attention, int64_t rows, int64_t keysPerBlock);
+void emitFewRows(const Attention &attention, int64_t rows);
 
 } // namespace stepwell
 

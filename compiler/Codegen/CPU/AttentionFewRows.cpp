@@ -9,6 +9,9 @@
 
 namespace stepwell {
 
+/// Enough for long streams, whose starts do not all fall in one set of a cache.
+constexpr int64_t kKeysPerBlock = 1008;
+
 /// Lane i is the sum of the lanes of vector i. There are as many vectors as lanes.
 static Value sumEach(Emitter &b, Values vectors) {
   int64_t lanes = std::ssize(vectors);
@@ -32,7 +35,7 @@ static Value sumEach(Emitter &b, Values vectors) {
 
 namespace {
 
-/// to[row][i] += sum over k of from[row][k] * matrix[i][k]. Each row of `to` has a vector to spare.
+/// to[row][i] += sum over k of from[row][k] * matrix[i][k]
 struct Product {
   const Attention &a;
   Emitter &b;
@@ -41,80 +44,93 @@ struct Product {
   Index count;
   Index depth;
   Strips to;
-  /// How far ahead of each read of the matrix to fetch.
-  Index ahead;
 
   void emit() const {
     if (matrix.depthStride.is(1)) {
       Index whole = roundDown(depth, a.lanes);
-      emitDots(whole);
+      forEachBand(count, [&](ArrayRef<Index> lines) { emitDots(lines, whole); });
       return emitScalars(0, whole);
     }
-    emitScalars(matrix.wideStride.is(1) ? emitTiles() : 0, 0);
+    Index whole = matrix.wideStride.is(1) ? roundDown(count, a.lanes) : 0;
+    if (!whole.is(0))
+      forEachBand(depth, [&](ArrayRef<Index> lines) { emitMultiples(lines, whole); });
+    emitScalars(whole, 0);
   }
 
-  Value read(Address place) const {
-    prefetch(b, place + ahead, Cache::L1);
-    return a.read(place, a.lanes);
+  /// Takes the matrix's contiguous lines a few at a time, from places far apart: a core reads
+  /// memory twice as fast in several streams as in one.
+  void forEachBand(Index lines, function_ref<void(ArrayRef<Index>)> body) const {
+    constexpr int64_t kStreams = 8;
+    int64_t together = std::max<int64_t>(kStreams / to.count, 1);
+    Index length = lines / kStreams;
+    emitFor(b, 0, length, 1, [&](Index i) {
+      emitFor(b, 0, kStreams, together, [&](Index stream) {
+        Index first = stream * length + i;
+        body(llvm::map_to_vector(llvm::seq(together),
+                                 [&](int64_t j) { return first + length * j; }));
+      });
+    });
+    emitFor(b, length * kStreams, lines, 1, [&](Index line) { body(line); });
+  }
+
+  /// A vector from each of some lines of `length`, which start `stride` apart.
+  Values read(ArrayRef<Address> starts, Index position, Index length, Index stride) const {
+    return Values(llvm::map_range(starts, [&](Address start) {
+      // The processor does not follow a stream over gaps. Lines of keys are long enough anyway.
+      if (!stride.isSameAs(length) && !stride.isSameAs(a.keys.getRunLength()))
+        prefetch(b, start + position + stride, Cache::L1);
+      return a.read(start + position, a.lanes);
+    }));
   }
 
   void accumulate(Value sums, Address place) const {
     storeVector(b, add(b, a.read(place, getLength(sums)), sums), place);
   }
 
-  /// Vectors along the depth, up to `whole`. Past the matrix's last row it repeats that.
-  void emitDots(Index whole) const {
-    if (whole.is(0))
-      return;
-    int64_t group = a.lanes / to.count;
-    emitFor(b, 0, count, group, [&](Index first) {
-      auto starts = llvm::map_to_vector(
-          llvm::seq(group), [&](int64_t i) { return matrix.at(min(first + i, count - 1), 0); });
-      Values sums(a.lanes, a.constant(0, a.lanes));
-      sums = emitFor(b, 0, whole, a.lanes, sums, [&](Index k, ValueRange before) {
-        Values vectors(llvm::map_range(starts, [&](Address start) { return read(start + k); }));
-        Values after;
-        for (int64_t row : llvm::seq(to.count)) {
-          Value own = a.read(from.at(row, 0) + k, a.lanes);
-          for (Value vector : vectors)
-            after.push_back(emitMma(b, a.instruction, own, vector, before[after.size()]));
-        }
-        return after;
-      });
-      // What lies past the last result may be the next run's.
-      Value isReal = createMask(b, group, 0, count - first);
-      Value totals = sumEach(b, sums);
+  /// Each line gives one result, from its terms up to `whole`.
+  void emitDots(ArrayRef<Index> lines, Index whole) const {
+    auto starts = llvm::map_to_vector(lines, [&](Index line) { return matrix.at(line, 0); });
+    Value zero = a.constant(0, a.lanes);
+    Values sums(to.count * lines.size(), zero);
+    sums = emitFor(b, 0, whole, a.lanes, sums, [&](Index k, ValueRange before) {
+      Values vectors = read(starts, k, depth, matrix.wideStride);
+      Values after;
       for (int64_t row : llvm::seq(to.count)) {
-        Value own = slice(b, totals, row * group, group);
-        accumulate(arith::SelectOp::create(b, isReal, own, a.constant(0, group)),
-                   to.at(row, 0) + first);
+        Value own = a.read(from.at(row, 0) + k, a.lanes);
+        for (Value vector : vectors)
+          after.push_back(emitMma(b, a.instruction, own, vector, before[after.size()]));
       }
+      return after;
     });
+    size_t real = sums.size();
+    sums.resize(llvm::alignTo(real, a.lanes), zero);
+    Value totals;
+    for (size_t i : llvm::seq(real)) {
+      if (i % a.lanes == 0)
+        totals = sumEach(b, Values(ArrayRef(sums).slice(i, a.lanes)));
+      accumulate(slice(b, totals, i % a.lanes, 1),
+                 to.at(i / lines.size(), 0) + lines[i % lines.size()]);
+    }
   }
 
-  /// Vectors along the result. Gives how much of it they cover.
-  Index emitTiles() const {
-    // Enough to hide the latency of an addition.
-    constexpr int64_t kAccumulators = 8;
-    Index done = 0;
-    for (int64_t vectors = std::max<int64_t>(kAccumulators / to.count, 1); vectors > 0;
-         vectors /= 2) {
-      Index whole = roundDown(count, vectors * a.lanes);
-      emitFor(b, done, whole, vectors * a.lanes, [&](Index first) {
-        auto loadRhs = [&](Index k, int64_t later, int64_t vector) {
-          return read(matrix.at(first, k + later) + vector * a.lanes);
-        };
-        Microkernel{.instruction = a.instruction,
-                    .tile = {to.count, vectors},
-                    .depth = depth,
-                    .lhs = {from.origin, from.spacing, 1},
-                    .loadRhs = loadRhs,
-                    .output = {to.origin + first, to.spacing, 1, false}}
-            .emit(b);
-      });
-      done = whole;
-    }
-    return done;
+  /// Each line gives one term of the results up to `whole`.
+  void emitMultiples(ArrayRef<Index> lines, Index whole) const {
+    auto starts = llvm::map_to_vector(lines, [&](Index line) { return matrix.at(0, line); });
+    Values factors;
+    for (int64_t row : llvm::seq(to.count))
+      for (Index line : lines)
+        factors.push_back(repeat(b, a.read(from.at(row, 0) + line, 1), a.lanes));
+    emitFor(b, 0, whole, a.lanes, [&](Index i) {
+      Values vectors = read(starts, i, count, matrix.depthStride);
+      const Value *factor = factors.begin();
+      for (int64_t row : llvm::seq(to.count)) {
+        Address place = to.at(row, 0) + i;
+        Value sum = a.read(place, a.lanes);
+        for (Value vector : vectors)
+          sum = emitMma(b, a.instruction, *factor++, vector, sum);
+        storeVector(b, sum, place);
+      }
+    });
   }
 
   void emitScalars(Index firstResult, Index firstTerm) const {
@@ -133,14 +149,13 @@ struct Product {
 
 class FewRows {
 public:
-  FewRows(const Attention &attention, int64_t rows, int64_t keysPerBlock)
-      : a(attention), b(a.b), rows(rows), keysPerBlock(keysPerBlock) {}
+  FewRows(const Attention &attention, int64_t rows) : a(attention), b(a.b), rows(rows) {}
 
   void emit() {
     Index workers = a.countUsefulWorkers({b, sw::MachineOp::create(b).getWorkers()});
     Index groups = ceilDiv(a.rows.size, rows);
     std::array all = {&query, &results, &scores, &statistics.maxima, &statistics.sums};
-    std::array<Index, 5> lengths = {a.depth.size, a.columns.size, keysPerBlock, 0, 0};
+    std::array<Index, 5> lengths = {a.depth.size, a.columns.size, kKeysPerBlock, 0, 0};
     SmallVector<Index> sizes;
     for (auto [strips, length] : llvm::zip_equal(all, lengths)) {
       *strips = {{}, rows, a.lanes, roundUp(length, a.lanes) + a.lanes};
@@ -154,7 +169,7 @@ public:
         SmallVector<Index> at = delinearize(item, {max(a.batches.size, 1), groups});
         RowGroup group = {at[0], at[1] * rows, rows};
         start(group);
-        a.forEachKeyBlock(keysPerBlock, [&](const KeyRange &block) {
+        a.forEachKeyBlock(kKeysPerBlock, [&](const KeyRange &block) {
           KeyRange range = a.trim(block, group, statistics.maxima, offsets);
           emitIf(b, range.count > 0, [&] { emitStep(group, range); });
         });
@@ -229,14 +244,9 @@ private:
   }
 
   void emitStep(const RowGroup &group, const KeyRange &range) const {
-    constexpr int64_t kKeysAhead = 16;
     auto getStart = [&](unsigned operand, const AttentionAxis &axis, Index run) {
       return a.getBatch(operand, group.batch) + a.keys.getOffset(operand, range.first) +
              axis.getOffset(operand, run);
-    };
-    auto getAhead = [&](unsigned operand) {
-      Index stride = a.keys.getStride(operand);
-      return stride.is(1) ? keysPerBlock : stride * kKeysAhead;
     };
 
     Index length = ceilDiv(range.count, a.lanes);
@@ -244,15 +254,7 @@ private:
     a.depth.forEachRun(b, [&](Index run) {
       unsigned key = a.op.kKey;
       Factor keys = {getStart(key, a.depth, run), a.keys.getStride(key), a.depth.getStride(key)};
-      Product{a,
-              b,
-              advance(query, run),
-              keys,
-              range.count,
-              a.depth.getRunLength(),
-              scores,
-              getAhead(key)}
-          .emit();
+      Product{a, b, advance(query, run), keys, range.count, a.depth.getRunLength(), scores}.emit();
     });
     a.applyRegion(scores, length, {scores.origin, scores.spacing, 1}, group, range);
     emitIf(b, range.isMasked, [&] {
@@ -270,14 +272,7 @@ private:
       unsigned value = a.op.kValue;
       Factor values = {getStart(value, a.columns, run), a.columns.getStride(value),
                        a.keys.getStride(value)};
-      Product{a,
-              b,
-              scores,
-              values,
-              a.columns.getRunLength(),
-              range.count,
-              advance(results, run),
-              getAhead(value)}
+      Product{a, b, scores, values, a.columns.getRunLength(), range.count, advance(results, run)}
           .emit();
     });
   }
@@ -285,7 +280,6 @@ private:
   const Attention &a;
   Emitter &b;
   int64_t rows;
-  int64_t keysPerBlock;
   Strips query;
   Strips results;
   Strips scores;
@@ -294,8 +288,6 @@ private:
 
 } // namespace
 
-void emitFewRows(const Attention &attention, int64_t rows, int64_t keysPerBlock) {
-  FewRows(attention, rows, keysPerBlock).emit();
-}
+void emitFewRows(const Attention &attention, int64_t rows) { FewRows(attention, rows).emit(); }
 
 } // namespace stepwell

@@ -2,6 +2,7 @@
 // one step of the online softmax.
 
 #include "compiler/Codegen/CPU/Attention.h"
+#include "compiler/Codegen/Math/Coefficients.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -196,6 +197,29 @@ void Attention::applyRegion(const Strips &strips, Index length, const Factor &ma
   });
 }
 
+/// 2^x for x <= 0. In f32 it takes two thirds of the instructions of `math.exp2`, and a twentieth
+/// off the whole attention, since nothing overflows and a weight under 2^-126 may be 0.
+static Value getWeights(const Attention &a, Value x) {
+  Emitter &b = a.b;
+  if (!a.type.isF32())
+    return math::Exp2Op::create(b, x);
+  constexpr int kBias = 127;
+  constexpr int kFractionBits = 23;
+  auto constant = [&](double value) { return a.constant(value, a.lanes); };
+  // Adding this rounds to an integer, and leaves that in the low bits as a float's exponent.
+  Value rounder = constant(0x1.8p23 + kBias);
+  x = prefer(b, constant(-kBias), OGT, x);
+  Value rounded = add(b, x, rounder);
+  Value rest = arith::SubFOp::create(b, x, arith::SubFOp::create(b, rounded, rounder));
+  Value sum;
+  for (double coefficient : llvm::reverse(kExp2))
+    sum = sum ? vector::FMAOp::create(b, sum, rest, constant(coefficient)) : constant(coefficient);
+  Value shift = repeat(b, arith::ConstantIntOp::create(b, kFractionBits, 32), a.lanes);
+  Value power =
+      arith::ShLIOp::create(b, arith::BitcastOp::create(b, shift.getType(), rounded), shift);
+  return arith::MulFOp::create(b, sum, arith::BitcastOp::create(b, sum.getType(), power));
+}
+
 void Attention::weigh(const Strips &scores, Index length, bool lanesAreKeys,
                       const Statistics &statistics, const Strips &results,
                       Index resultLength) const {
@@ -219,7 +243,7 @@ void Attention::weigh(const Strips &scores, Index length, bool lanesAreKeys,
     return prefer(b, constant(getLowest(type), lanes), OGT, maximum);
   });
   auto power = [&](Value score, int64_t j) -> Value {
-    return math::Exp2Op::create(b, arith::SubFOp::create(b, score, bases[j]));
+    return getWeights(*this, arith::SubFOp::create(b, score, bases[j]));
   };
 
   Values decays = eachStrip([&](int64_t j) { return power(old[j], j); });

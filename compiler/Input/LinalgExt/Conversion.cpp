@@ -10,7 +10,6 @@
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
-#include "mlir/IR/IRMapping.h"
 #include "llvm/ADT/TypeSwitch.h"
 #include "llvm/Support/FormatVariadic.h"
 
@@ -89,29 +88,14 @@ void Conversion::expectSize(Value tensor, int64_t dimension, Index size) {
         ValueRange{actual.get(b), size.get(b)});
 }
 
-Value Conversion::call(ValueRange arguments) {
-  IRMapping mapping;
-  mapping.map(body->getArguments(), arguments);
-  for (Operation &inner : body->without_terminator())
-    b.clone(inner, mapping);
-  return mapping.lookupOrDefault(body->back().getOperand(0));
-}
+Value Conversion::call(ValueRange arguments) { return build::cloneBody(b, *body, arguments)[0]; }
 
 Values Conversion::map(ValueRange operands, ValueRange destinations, Body compute) {
   int64_t rank = getType(destinations.front()).getRank();
-  SmallVector<AffineMap> maps(operands.size() + destinations.size(),
-                              b.getMultiDimIdentityMap(rank));
-  auto build = [&](OpBuilder &inner, Location, ValueRange elements) {
-    OpBuilder::InsertionGuard guard(b);
-    b.setInsertionPointToEnd(inner.getInsertionBlock());
-    Values position;
-    for (int64_t i : llvm::seq(rank))
-      position.push_back(linalg::IndexOp::create(b, i));
-    linalg::YieldOp::create(b, compute(position, elements));
-  };
-  return linalg::GenericOp::create(b, destinations.getTypes(), operands, destinations, maps,
-                                   SmallVector(rank, utils::IteratorType::parallel), build)
-      .getResults();
+  SmallVector maps(operands.size() + destinations.size(), b.getMultiDimIdentityMap(rank));
+  return build::generic(b, operands, destinations, maps, [&](ValueRange elements) {
+    return compute(build::position(b, rank), elements);
+  });
 }
 
 Value Conversion::castIndex(Value value, Type type) {
@@ -119,12 +103,8 @@ Value Conversion::castIndex(Value value, Type type) {
 }
 
 Window::Window(Emitter &b, ArrayRef<Index> start, ArrayRef<Index> extent)
-    : b(b), strides(start.size(), b.getIndexAttr(1)) {
-  for (auto [offset, size] : llvm::zip_equal(start, extent)) {
-    offsets.push_back(offset.get(b));
-    sizes.push_back(getAsOpFoldResult(size.get(b)));
-  }
-}
+    : b(b), offsets(build::mixed(b, start)), sizes(build::mixed(b, extent)),
+      strides(start.size(), b.getIndexAttr(1)) {}
 
 Value Window::extract(Value whole) const {
   return tensor::ExtractSliceOp::create(b, whole, offsets, sizes, strides);

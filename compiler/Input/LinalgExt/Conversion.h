@@ -3,7 +3,7 @@
 #ifndef STEPWELL_COMPILER_INPUT_LINALGEXT_CONVERSION_H
 #define STEPWELL_COMPILER_INPUT_LINALGEXT_CONVERSION_H
 
-#include "compiler/Dialect/Index.h"
+#include "compiler/Input/Build.h"
 #include "compiler/Input/LinalgExt/Ops.h"
 
 namespace stepwell::linalg_ext {

@@ -4,7 +4,6 @@
 #include "compiler/Input/LinalgExt/Conversion.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/Dialect/Tensor/IR/Tensor.h"
 
 namespace stepwell::linalg_ext {
 
@@ -66,8 +65,7 @@ static Value toBooleans(Conversion &c, Value mask) {
   Type element = getType(mask).getElementType();
   if (isa<FloatType>(element) || element.isInteger(1))
     return mask;
-  Value empty =
-      tensor::EmptyOp::create(c.b, tensor::getMixedSizes(c.b, c.b.getLoc(), mask), c.b.getI1Type());
+  Value empty = build::empty(c.b, sizesOf(c.b, mask), c.b.getI1Type());
   return c.map(mask, empty, [&](ArrayRef<Value>, ValueRange elements) -> Values {
     Value zero = arith::ConstantIntOp::create(c.b, element, 0);
     return {arith::CmpIOp::create(c.b, arith::CmpIPredicate::ne, elements[0], zero)};

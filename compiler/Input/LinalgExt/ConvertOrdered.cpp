@@ -15,10 +15,6 @@ static Value extractAt(Emitter &b, Value tensor, ArrayRef<Value> position, uint6
   return tensor::ExtractOp::create(b, tensor, at);
 }
 
-static Value createEmpty(Emitter &b, Value like, Type element) {
-  return tensor::EmptyOp::create(b, tensor::getMixedSizes(b, b.getLoc(), like), element);
-}
-
 FailureOr<Values> convertScan(Conversion &c, uint64_t dimension, bool isInclusive) {
   Emitter &b = c.b;
   if (failed(c.expectTensors(1, 1, 2)))
@@ -48,7 +44,7 @@ FailureOr<Values> convertScan(Conversion &c, uint64_t dimension, bool isInclusiv
     SmallVector<Index> start(extent.size());
     start[dimension] = step;
     Window window(b, start, extent);
-    Value piece = c.map({}, createEmpty(b, window.extract(before[0]), element),
+    Value piece = c.map({}, build::empty(b, extent, element),
                         [&](ArrayRef<Value> position, ValueRange) -> Values {
                           Values at(position);
                           at.erase(at.begin() + dimension);
@@ -85,11 +81,7 @@ FailureOr<Values> convertArgCompare(Conversion &c, uint64_t dimension) {
   int64_t rank = getType(c.inputs[0]).getRank();
   SmallVector<AffineMap> maps(c.inputs.size(), b.getMultiDimIdentityMap(rank));
   maps.append(2, maps[0].dropResult(dimension));
-  SmallVector iterators(rank, utils::IteratorType::parallel);
-  iterators[dimension] = utils::IteratorType::reduction;
-  auto build = [&](OpBuilder &inner, Location, ValueRange elements) {
-    OpBuilder::InsertionGuard guard(b);
-    b.setInsertionPointToEnd(inner.getInsertionBlock());
+  return Values(build::generic(b, c.inputs, c.outputs, maps, [&](ValueRange elements) -> Values {
     ValueRange best = elements.take_back(2);
     Value index = elements[1];
     if (c.inputs.size() == 1) {
@@ -97,12 +89,9 @@ FailureOr<Values> convertArgCompare(Conversion &c, uint64_t dimension) {
       index = c.castIndex((base + position).get(b), best[1].getType());
     }
     Value wins = c.call({elements[0], best[0]});
-    linalg::YieldOp::create(b, ValueRange{arith::SelectOp::create(b, wins, elements[0], best[0]),
-                                          arith::SelectOp::create(b, wins, index, best[1])});
-  };
-  return Values(linalg::GenericOp::create(b, c.op->getResultTypes(), c.inputs, c.outputs, maps,
-                                          iterators, build)
-                    .getResults());
+    return {arith::SelectOp::create(b, wins, elements[0], best[0]),
+            arith::SelectOp::create(b, wins, index, best[1])};
+  }));
 }
 
 /// Given the element at one place of a line, and another's: whether the first goes before.
@@ -111,12 +100,12 @@ using Precedes = function_ref<Value(ArrayRef<Value> line, Value first, Value sec
 /// Gives, for each position in a tensor of `sizes`, the index along `dimension` of what belongs
 /// there. It is a bitonic network: each round is parallel, and only ever exchanges elements, so
 /// the result is a permutation even if the order is not one, as with NaNs.
-static Value findOrder(Conversion &c, ArrayRef<OpFoldResult> sizes, uint64_t dimension,
+static Value findOrder(Conversion &c, ArrayRef<Index> sizes, uint64_t dimension,
                        Precedes precedes) {
   Emitter &b = c.b;
-  Index length(b, sizes[dimension]);
+  Index length = sizes[dimension];
   auto createIndices = [&](Conversion::Body body) {
-    return c.map({}, tensor::EmptyOp::create(b, sizes, b.getIndexType()).getResult(), body);
+    return c.map({}, build::empty(b, sizes, b.getIndexType()), body);
   };
   auto exchange = [&](Value order, Index flippedBits) {
     return createIndices([&](ArrayRef<Value> position, ValueRange) -> Values {
@@ -200,8 +189,7 @@ FailureOr<Values> convertSort(Conversion &c, uint64_t dimension) {
     Values right = read(second);
     return compare(c, left, right, (Index(b, first) < Index(b, second)).get(b));
   };
-  Value order =
-      findOrder(c, tensor::getMixedSizes(b, b.getLoc(), c.inputs[0]), dimension, precedes);
+  Value order = findOrder(c, sizesOf(b, c.inputs[0]), dimension, precedes);
   return permute(c, c.inputs, order, dimension, c.outputs);
 }
 
@@ -214,10 +202,10 @@ FailureOr<Values> convertTopk(Conversion &c, uint64_t dimension) {
     return failure();
   if (c.inputs.size() < count) {
     Type type = getElementTypeOrSelf(c.outputs[1]);
-    c.inputs.append(
-        c.map({}, createEmpty(b, c.inputs[0], type), [&](ArrayRef<Value> position, ValueRange) {
-          return Values{c.castIndex(position[dimension], type)};
-        }));
+    c.inputs.append(c.map({}, build::empty(b, sizesOf(b, c.inputs[0]), type),
+                          [&](ArrayRef<Value> position, ValueRange) {
+                            return Values{c.castIndex(position[dimension], type)};
+                          }));
   }
   Values all;
   for (auto [input, output] : llvm::zip_equal(c.inputs, c.outputs))
@@ -236,7 +224,7 @@ FailureOr<Values> convertTopk(Conversion &c, uint64_t dimension) {
     return compare(c, left, right,
                    arith::CmpIOp::create(b, arith::CmpIPredicate::slt, first, second));
   };
-  Value order = findOrder(c, tensor::getMixedSizes(b, b.getLoc(), all[0]), dimension, precedes);
+  Value order = findOrder(c, sizesOf(b, all[0]), dimension, precedes);
   return permute(c, all, order, dimension, c.outputs);
 }
 
