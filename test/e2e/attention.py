@@ -20,11 +20,14 @@ def align(array, subscripts, order):
     return array[tuple(slice(None) if c in subscripts else None for c in order)]
 
 
-def attend(query, key, value, mask=None, scale=SCALE):
-    """The usual form, on [..., sequence, head] arrays."""
-    scores = query @ key.swapaxes(-1, -2) * scale + (0 if mask is None else mask)
+def softmax(scores):
     weights = np.exp(scores - scores.max(-1, keepdims=True, initial=-np.inf))
-    return weights / weights.sum(-1, keepdims=True) @ value
+    return weights / weights.sum(-1, keepdims=True)
+
+
+def attend(query, key, value, mask=0, scale=SCALE):
+    """The usual form, on [..., sequence, head] arrays."""
+    return softmax(query @ key.swapaxes(-1, -2) * scale + mask) @ value
 
 
 def random_mask(rng, shape):

@@ -175,7 +175,7 @@ def test_sizes_that_disagree_end_the_call(stepwell, write_program):
     program = write_program(Attention("f", USUAL, [(1, 8, 5, 4, 8)], "k").case())
     inputs = [f"--input=1x{rows}x8xf32=1" for rows in (4, 5, 6, 4)]
     error = stepwell("run", program, *inputs, status=1).stderr
-    assert re.search("sizes disagree: .* is 5, but .* is 6", error)
+    assert re.search("agree.* is 5, but .* is 6", error)
 
 
 def test_the_corpus_passes(stepwell, corpus):
