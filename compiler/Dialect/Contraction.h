@@ -3,7 +3,10 @@
 //   out[b, m, n] += widen(x[b, m, k]) * widen(w[n, k])
 //
 // Here b and m index only x and are adjacent wherever they appear, so they form one group that can
-// be walked as a single dimension: this is a plain matmul with b * m rows.
+// be walked as a single dimension: this is a plain matmul with b * m rows. A convolution is one
+// too, with a window in an index:
+//
+//   out[m, n] += x[2 * m + tap, k] * w[tap, k, n]
 
 #ifndef STEPWELL_COMPILER_DIALECT_CONTRACTION_H
 #define STEPWELL_COMPILER_DIALECT_CONTRACTION_H
@@ -11,6 +14,7 @@
 #include "compiler/Dialect/Sw.h"
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 
 namespace stepwell {
 
@@ -27,11 +31,62 @@ struct Widened {
 /// Looks through every exact cast above `value`.
 Widened lookThroughWidening(Value value);
 
+/// The multiplication, if `op` has one result, and adds a product to it in a reduction.
+Operation *matchMultiplyAdd(linalg::LinalgOp op);
+
+/// The tensor that a chain of reshapes and casts ending in `tensor` starts from.
+Value lookThroughReshapes(Value tensor);
+
+/// Whether elementwise ops compute `tensor` from one of a narrower type, as they dequantise
+/// weights.
+bool isWidened(Value tensor);
+
+/// How the loops of a contraction move through a tensor. Each moves along at most one dimension.
+struct Access {
+  struct Term {
+    int64_t loop;
+    int64_t step;
+  };
+  /// A dimension, whose index is `start` plus the sum of its terms.
+  struct Dimension {
+    /// Or `ShapedType::kDynamic`.
+    int64_t size;
+    int64_t start = 0;
+    SmallVector<Term, 2> terms = {};
+    /// Whether the index is one loop, which runs over all of the dimension.
+    bool isWhole = false;
+  };
+  /// Where one loop moves.
+  struct Move {
+    int64_t dimension;
+    int64_t step;
+  };
+
+  Value tensor;
+  SmallVector<Dimension> dimensions;
+
+  std::optional<Move> find(int64_t loop) const;
+  bool hasWindow() const;
+};
+
+/// The tensor that an operand's elements come from. Of the inputs of an elementwise op, it is the
+/// one with the most dimensions: the weights, and not their scales.
+struct Source : Access {
+  /// If set, its offsets are to be added to the indices.
+  tensor::ExtractSliceOp slice;
+  /// Whether `tensor` is one of the kernel's arguments, or a reshape of one.
+  bool isInMemory = false;
+  bool isPadded = false;
+  /// Whether the operand's elements are those in memory, and a vector of them can be loaded.
+  bool isPlain = false;
+};
+
 class Contraction {
 public:
   /// Operand 0 and 1 are the inputs.
   static constexpr unsigned kOutput = 2;
 
+  /// Refuses a convolution in which few filters read each pixel, such as a depthwise one.
   static std::optional<Contraction> match(Operation *op);
 
   linalg::LinalgOp getOp() const { return op; }
@@ -39,25 +94,31 @@ public:
   Type getElementType(unsigned operand) const;
   bool isUnsigned(unsigned input) const { return unsignedInputs[input]; }
 
-  /// The loop that indexes each dimension of `operand`.
-  ArrayRef<int64_t> getLoops(unsigned operand) const { return operandLoops[operand]; }
+  const Access &getAccess(unsigned operand) const { return accesses[operand]; }
+  /// The output's is the result itself.
+  const Source &getSource(unsigned operand) const { return sources[operand]; }
   bool indexes(int64_t loop, unsigned operand) const;
   bool isReduction(int64_t loop) const { return !indexes(loop, kOutput); }
+  /// Whether `loop` can be among the rows (if `input` is the lhs) or the columns (the rhs).
+  bool belongsTo(int64_t loop, unsigned input) const;
 
   /// The product of these loops' sizes, or `ShapedType::kDynamic`.
   int64_t getStaticSize(ArrayRef<int64_t> loops) const;
-  /// Whether a step of the flattened `group` is a step of one element in `operand`.
-  bool isContiguous(ArrayRef<int64_t> group, unsigned operand) const;
+  /// Whether a step of the last of `loops` is a step of one element in the operand's source.
+  bool isContiguous(ArrayRef<int64_t> loops, unsigned operand) const;
+  /// Whether `loops`, flattened, move through the operand's source with one stride.
+  bool isFlat(ArrayRef<int64_t> loops, unsigned operand) const;
 
   /// All loops but those of size 1, in the longest runs that every operand can flatten.
   SmallVector<Loops> getGroups() const;
 
 private:
-  SmallVector<int64_t> getLoopsThatMove(unsigned operand) const;
+  bool isDirectlyInside(int64_t outer, int64_t inner, const Access &access) const;
 
   linalg::LinalgOp op;
   SmallVector<int64_t> loopSizes;
-  std::array<SmallVector<int64_t>, 3> operandLoops;
+  std::array<Access, 3> accesses;
+  std::array<Source, 3> sources;
   std::array<bool, 2> unsignedInputs = {};
 };
 

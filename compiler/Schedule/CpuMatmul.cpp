@@ -3,6 +3,8 @@
 #include "compiler/Dialect/ElementTypes.h"
 #include "compiler/Target/CpuInstructions.h"
 
+#include "mlir/Dialect/Arith/IR/Arith.h"
+
 namespace stepwell {
 
 /// What the models below take a dynamic size to be: large, and a multiple of every tile.
@@ -13,6 +15,8 @@ constexpr int64_t kFewRowsAlongColumns = 16;
 constexpr int64_t kFewRowsAlongDepth = 32;
 /// Inputs that fit in any L1 together gain nothing from packing either.
 constexpr int64_t kSmallInputBytes = 32 << 10;
+/// An rhs that is computed as it is read, such as quantised weights, needs registers for that.
+constexpr RegisterTile kComputedTile = {4, 2};
 
 static int64_t estimateSize(const Contraction &contraction, ArrayRef<int64_t> group) {
   int64_t size = contraction.getStaticSize(group);
@@ -20,25 +24,76 @@ static int64_t estimateSize(const Contraction &contraction, ArrayRef<int64_t> gr
   return ShapedType::isDynamic(size) ? kTypicalSize : std::min<int64_t>(size, 1 << 28);
 }
 
-/// Whether `group` can be the rows (`input` is the lhs) or the columns (the rhs) of a matmul.
-static bool belongsTo(const Contraction &contraction, ArrayRef<int64_t> group, unsigned input) {
-  return !contraction.isReduction(group.front()) && !contraction.indexes(group.front(), 1 - input);
+static bool hasWindow(const Contraction &contraction) {
+  return contraction.getAccess(0).hasWindow() || contraction.getAccess(1).hasWindow();
 }
 
-/// Among the groups that `isCandidate` accepts, one that is contiguous in an operand of
-/// `preferences` unless it is tiny, and else the largest. Empty if it accepts none.
-static Loops pickGroup(const Contraction &contraction, ArrayRef<unsigned> preferences,
-                       function_ref<bool(const Loops &)> isCandidate) {
+/// One dimension of the matmul, from the loops that `isCandidate` accepts. It is a group that is
+/// contiguous in an operand of `preferences` unless that is tiny, and else the largest. The other
+/// groups go around the matmul, or else into this dimension if it would be short without them.
+static Loops pickLoops(const Contraction &contraction, ArrayRef<unsigned> preferences,
+                       function_ref<bool(int64_t)> isCandidate) {
   constexpr int64_t kTiny = 4;
-  SmallVector<Loops> candidates = llvm::filter_to_vector(contraction.getGroups(), isCandidate);
+  // Operands that cannot flatten a dimension are gathered, which a tile's edges must outweigh.
+  constexpr int64_t kShort = 32;
+  constexpr int64_t kLongEnough = 128;
+  SmallVector<Loops> groups = llvm::filter_to_vector(
+      contraction.getGroups(), [&](const Loops &group) { return isCandidate(group.front()); });
+  if (groups.empty())
+    return {};
+  auto size = [&](ArrayRef<int64_t> loops) { return estimateSize(contraction, loops); };
+
+  Loops *best = nullptr;
   for (unsigned operand : preferences)
-    for (const Loops &group : candidates)
-      if (contraction.isContiguous(group, operand) && estimateSize(contraction, group) > kTiny)
-        return group;
-  const Loops *largest = llvm::max_element(candidates, [&](const Loops &x, const Loops &y) {
-    return estimateSize(contraction, x) < estimateSize(contraction, y);
-  });
-  return candidates.empty() ? Loops() : *largest;
+    for (Loops &group : groups)
+      if (!best && contraction.isContiguous(group, operand) && size(group) > kTiny)
+        best = &group;
+  Loops *largest =
+      llvm::max_element(groups, [&](const Loops &x, const Loops &y) { return size(x) < size(y); });
+  if (!hasWindow(contraction) && size(best ? *best : *largest) >= kShort)
+    return best ? *best : *largest;
+
+  if (best)
+    std::rotate(best, best + 1, groups.end());
+  Loops loops = groups.pop_back_val();
+  for (const Loops &group : llvm::reverse(groups)) {
+    if (size(loops) >= kLongEnough &&
+        !contraction.isFlat({group.back(), loops.front()}, Contraction::kOutput))
+      break;
+    loops.insert(loops.begin(), group.begin(), group.end());
+  }
+  return loops;
+}
+
+namespace {
+struct Roles {
+  Loops m;
+  Loops n;
+  Loops k;
+  unsigned rhs;
+};
+} // namespace
+
+/// For vectors of `width` columns.
+static Roles assignRoles(const Contraction &contraction, int64_t width) {
+  std::array<Loops, 2> own;
+  for (unsigned input : {0, 1})
+    own[input] = pickLoops(contraction, {Contraction::kOutput, input},
+                           [&](int64_t loop) { return contraction.belongsTo(loop, input); });
+  auto size = [&](unsigned input) { return estimateSize(contraction, own[input]); };
+
+  // Vectors run along the result's contiguous dimension, unless it would leave them mostly empty.
+  unsigned rhs = contraction.isContiguous(own[0], Contraction::kOutput) ? 0 : 1;
+  if (2 * size(rhs) <= width && size(1 - rhs) > size(rhs))
+    rhs = 1 - rhs;
+  // An image is read once for each place in the window, so its order counts for more.
+  unsigned first = contraction.getAccess(1 - rhs).hasWindow() ? 1 - rhs : rhs;
+  SmallVector<unsigned> preferences = {first};
+  if (!hasWindow(contraction))
+    preferences.push_back(1 - first);
+  Loops k = pickLoops(contraction, preferences,
+                      [&](int64_t loop) { return contraction.isReduction(loop); });
+  return {own[1 - rhs], own[rhs], k, rhs};
 }
 
 static bool canCompute(const CpuInstruction &instruction, const Contraction &contraction) {
@@ -93,47 +148,34 @@ sw::MatmulScheduleAttr scheduleMatmul(const Contraction &contraction, sw::Target
     return {};
   const CpuInstruction &inPlace = *pickInstruction(contraction, target, /*inPlace=*/true);
 
-  std::array<Loops, 2> own;
-  for (unsigned input : {0, 1})
-    own[input] = pickGroup(contraction, {Contraction::kOutput, input}, [&](const Loops &group) {
-      return belongsTo(contraction, group, input) && contraction.indexes(group.front(), input);
-    });
-  auto size = [&](unsigned input) { return estimateSize(contraction, own[input]); };
-
-  // Vectors run along the result's contiguous dimension, unless it would leave them mostly empty.
-  unsigned rhs = contraction.isContiguous(own[0], Contraction::kOutput) ? 0 : 1;
-  if (2 * size(rhs) <= instruction->getWidth() && size(1 - rhs) > size(rhs))
-    rhs = 1 - rhs;
-  const Loops &m = own[1 - rhs];
-  const Loops &n = own[rhs];
-  Loops k = pickGroup(contraction, {rhs, 1 - rhs},
-                      [&](const Loops &group) { return contraction.isReduction(group.front()); });
+  auto [m, n, k, rhs] = assignRoles(contraction, instruction->getWidth());
+  int64_t rows = estimateSize(contraction, m);
+  int64_t columns = estimateSize(contraction, n);
+  int64_t depth = estimateSize(contraction, k);
+  bool isPlain = contraction.getSource(rhs).isPlain;
 
   int64_t mostRowsInPlace = 0;
-
   RegisterTile inPlaceTile = pickTile(
-      inPlace,
-      ShapedType::isDynamic(contraction.getStaticSize(m)) ? kFewRowsAlongColumns : size(1 - rhs),
-      size(rhs));
+      inPlace, ShapedType::isDynamic(contraction.getStaticSize(m)) ? kFewRowsAlongColumns : rows,
+      columns);
   if (contraction.isContiguous(n, rhs)) {
     mostRowsInPlace = kFewRowsAlongColumns;
-    int64_t inputBytes = getElementBytes(contraction.getElementType(rhs)) *
-                         estimateSize(contraction, k) * (size(0) + size(1));
-    if (inPlace.k == 1 &&
-        contraction.getElementType(rhs) == getScalarType(target.getContext(), inPlace.operand) &&
-        inputBytes <= kSmallInputBytes)
-      mostRowsInPlace = std::max(mostRowsInPlace, size(1 - rhs));
-  } else if (contraction.isContiguous(k, rhs) &&
-             estimateSize(contraction, k) >= inPlace.lanes * inPlace.k) {
-    mostRowsInPlace = kFewRowsAlongDepth;
-    inPlaceTile = inPlace.tiles->dotProduct;
-    inPlaceTile.vectors = std::clamp<int64_t>(size(rhs), 1, inPlaceTile.vectors);
+    Type element = contraction.getElementType(rhs);
+    if (!isPlain)
+      inPlaceTile = kComputedTile;
+    else if (inPlace.k == 1 && element == getScalarType(target.getContext(), inPlace.operand) &&
+             getElementBytes(element) * depth * (rows + columns) <= kSmallInputBytes)
+      mostRowsInPlace = std::max(mostRowsInPlace, rows);
+  } else if (contraction.isContiguous(k, rhs) && depth >= inPlace.lanes * inPlace.k) {
+    mostRowsInPlace = isPlain ? kFewRowsAlongDepth : kFewRowsAlongColumns;
+    inPlaceTile = isPlain ? inPlace.tiles->dotProduct : kComputedTile;
+    inPlaceTile.vectors = std::clamp<int64_t>(columns, 1, inPlaceTile.vectors);
   } else if (n.empty()) {
     // Dot products that are short or strided: there is nothing to put in a vector.
     return {};
   }
 
-  RegisterTile tile = pickTile(*instruction, size(1 - rhs), size(rhs));
+  RegisterTile tile = pickTile(*instruction, rows, columns);
   return sw::MatmulScheduleAttr::get(target.getContext(), m, n, k, rhs == 0, instruction->name,
                                      {tile.rows, tile.vectors}, mostRowsInPlace, inPlace.name,
                                      {inPlaceTile.rows, inPlaceTile.vectors});
@@ -148,40 +190,51 @@ bool fits(sw::MatmulScheduleAttr schedule, Operation *mainOp) {
     return false;
 
   unsigned rhs = schedule.getSwapped() ? 0 : 1;
-  for (unsigned input : {0, 1}) {
+  llvm::SmallDenseSet<int64_t> seen;
+  auto takes = [&](ArrayRef<int64_t> loops, function_ref<bool(int64_t)> isRight) {
+    return llvm::all_of(loops, [&](int64_t loop) {
+      return loop >= 0 && loop < contraction->getOp().getNumLoops() && isRight(loop) &&
+             seen.insert(loop).second;
+    });
+  };
+  auto isPackedRight = [&](unsigned input) {
     sw::PackedAttr packing = getPacking(contraction->getOperand(input).getType());
-    if (packing && packing != chooseConstantPacking(*contraction, schedule, input))
-      return false;
-  }
-  SmallVector<Loops> groups = contraction->getGroups();
-  auto isGroup = [&](ArrayRef<int64_t> loops) { return llvm::is_contained(groups, Loops(loops)); };
-  ArrayRef<int64_t> m = schedule.getM();
-  ArrayRef<int64_t> n = schedule.getN();
-  ArrayRef<int64_t> k = schedule.getK();
-  return (m.empty() || (isGroup(m) && belongsTo(*contraction, m, 1 - rhs) && m != n)) &&
-         (n.empty() || (isGroup(n) && belongsTo(*contraction, n, rhs))) &&
-         (k.empty() || (isGroup(k) && contraction->isReduction(k.front())));
+    return !packing || packing == chooseConstantPacking(*contraction, schedule, input);
+  };
+  return takes(schedule.getM(), [&](int64_t i) { return contraction->belongsTo(i, 1 - rhs); }) &&
+         takes(schedule.getN(), [&](int64_t i) { return contraction->belongsTo(i, rhs); }) &&
+         takes(schedule.getK(), [&](int64_t i) { return contraction->isReduction(i); }) &&
+         isPackedRight(0) && isPackedRight(1);
 }
 
 sw::PackedAttr chooseConstantPacking(const Contraction &contraction,
                                      sw::MatmulScheduleAttr schedule, unsigned input) {
+  const Access &access = contraction.getAccess(input);
+  auto type = cast<ShapedType>(access.tensor.getType());
+  if (!isa<BlockArgument>(access.tensor) || !access.tensor.hasOneUse() || !type.hasStaticShape() ||
+      !contraction.getSource(input).isPlain ||
+      !llvm::all_of(access.dimensions, std::mem_fn(&Access::Dimension::isWhole)))
+    return {};
+
   bool isRhs = input == (schedule.getSwapped() ? 0 : 1);
-  auto getDimensions = [&](ArrayRef<int64_t> group) {
+  ArrayRef<int64_t> wideLoops = isRhs ? schedule.getN() : schedule.getM();
+  auto getDimensions = [&](ArrayRef<int64_t> loops) {
     SmallVector<int64_t> dimensions;
-    for (auto [dimension, loop] : llvm::enumerate(contraction.getLoops(input)))
-      if (llvm::is_contained(group, loop))
-        dimensions.push_back(dimension);
+    for (int64_t loop : loops)
+      if (std::optional<Access::Move> move = access.find(loop))
+        dimensions.push_back(move->dimension);
     return dimensions;
   };
-  SmallVector<int64_t> wide = getDimensions(isRhs ? schedule.getN() : schedule.getM());
+  SmallVector<int64_t> wide = getDimensions(wideLoops);
   SmallVector<int64_t> depth = getDimensions(schedule.getK());
-  auto type = cast<ShapedType>(contraction.getOperand(input).getType());
-  if (wide.empty() || depth.empty() || !type.hasStaticShape())
+  if (wide.empty() || depth.empty() || depth.size() != schedule.getK().size())
     return {};
 
   // The microkernel reads the lhs by rows, so one that is stored by rows is packed already.
   if (!isRhs)
-    return contraction.isContiguous(schedule.getK(), input)
+    return contraction.isContiguous(schedule.getK(), input) &&
+                   contraction.isFlat(schedule.getK(), input) &&
+                   contraction.isFlat(wideLoops, input)
                ? sw::PackedAttr()
                : sw::PackedAttr::get(type.getContext(), type.getShape(), wide, depth, 1, 1);
   const CpuInstruction &instruction = *findCpuInstruction(schedule.getInstruction());
@@ -189,8 +242,55 @@ sw::PackedAttr chooseConstantPacking(const Contraction &contraction,
                              schedule.getTile()[1] * instruction.getWidth(), instruction.k);
 }
 
-bool isWorthFusing(const Contraction &, unsigned, Operation *) { return false; }
+/// Whether computing the body of `op` costs about as little as loading its result.
+static bool isCheap(linalg::GenericOp op) {
+  constexpr size_t kMostOps = 12;
+  return op.getBody()->getOperations().size() <= kMostOps &&
+         llvm::all_of(op.getBody()->without_terminator(), [](Operation &inner) {
+           return isa<arith::ArithDialect>(inner.getDialect()) &&
+                  !inner.getName().stripDialect().contains("div") &&
+                  !inner.getName().stripDialect().contains("rem");
+         });
+}
 
-bool takesEpilogue(const Contraction &) { return false; }
+/// Whether `op` can run as part of the epilogue of another contraction, which is cheaper still.
+static bool followsContraction(linalg::GenericOp op, int64_t reach = 8) {
+  return reach > 0 && llvm::any_of(op.getDpsInputs(), [&](Value input) {
+           auto above = lookThroughReshapes(input).getDefiningOp<linalg::GenericOp>();
+           return above && above->hasOneUse() &&
+                  (Contraction::match(above) || followsContraction(above, reach - 1));
+         });
+}
+
+bool isWorthFusing(const Contraction &contraction, unsigned input, Operation *producer) {
+  // What is known before there is a target: a vector's lanes, and the columns of a cache block.
+  constexpr int64_t kTypicalWidth = 8;
+  constexpr int64_t kTypicalBlock = 128;
+  if (Value above = lookThroughReshapes(producer->getResult(0)); above != producer->getResult(0))
+    return above.getDefiningOp() && isWorthFusing(contraction, input, above.getDefiningOp());
+  if (isa<tensor::ExtractSliceOp>(producer))
+    return true;
+
+  Roles roles = assignRoles(contraction, kTypicalWidth);
+  const Access &access = contraction.getAccess(input);
+  // An image of a few channels is copied faster in whole rows of the window, from a padded copy.
+  if (access.hasWindow() && access.dimensions.back().isWhole &&
+      estimateSize(contraction, access.dimensions.back().terms.front().loop) < kTypicalWidth &&
+      contraction.isContiguous(roles.k, input))
+    return false;
+  auto generic = dyn_cast<linalg::GenericOp>(producer);
+  if (!generic)
+    return isa<tensor::PadOp>(producer);
+  if (followsContraction(generic))
+    return false;
+
+  // The rhs is read once, and the lhs once for each block of columns.
+  bool isReadOnce = !access.hasWindow() &&
+                    (input == roles.rhs || estimateSize(contraction, roles.n) <= 2 * kTypicalBlock);
+  bool widens = isWidened(access.tensor);
+  return isCheap(generic) ? widens || isReadOnce : widens && isReadOnce;
+}
+
+bool takesEpilogue(const Contraction &) { return true; }
 
 } // namespace stepwell

@@ -18,7 +18,7 @@ constexpr int64_t kShallowestBand = 8;
 constexpr int64_t kDeepestBand = 256;
 /// Addresses this far apart share a set of L1.
 constexpr int64_t kPageBytes = 4096;
-constexpr int64_t kPrefetchBytes = 4 * kCacheLineBytes;
+constexpr int64_t kPrefetchLines = 4;
 
 class BandedMatmul {
 public:
@@ -26,15 +26,14 @@ public:
       : b(matmul.b), matmul(matmul), instruction(instruction), tile(tile),
         operandType(getScalarType(b.getContext(), instruction.operand)),
         sumType(getScalarType(b.getContext(), instruction.accumulator)),
-        rhsBytes(getElementBytes(matmul.rhs.origin.getElementType())),
-        width(instruction.getWidth()), isDeep(!(matmul.k <= kDeepestBand).is(true)),
+        line(countPerLine(matmul.rhs.origin)), width(instruction.getWidth()),
+        isDeep(!(matmul.k <= kDeepestBand).is(true)),
         flatVectors(tile.vectors * (isDeep && tile.vectors <= 2 ? 2 : 1)),
-        piece(flatVectors * width),
-        packsLhs(isDeep || instruction.k > 1 || matmul.lhs.origin.getElementType() != operandType) {
-  }
+        piece(flatVectors * width), packsLhs(isDeep || instruction.k > 1 || matmul.lhs.gather ||
+                                             matmul.lhs.origin.getElementType() != operandType) {}
 
   void emit() {
-    Split depth = chooseBands();
+    depth = chooseBands();
     Index workers = matmul.countUsefulWorkers();
     Index sumsBytes = matmul.m * matmul.n * getElementBytes(sumType);
     Split columns =
@@ -48,9 +47,9 @@ public:
       packedRows = allocateScratch(b, operandType, rowsSize);
       sums = allocateScratch(b, sumType, sumsSize);
     };
-    matmul.forEachPart(workers, columns, setUp, [&](Index batch, Index first, Index last) {
+    auto emitPart = [&](Index batch, Index first, Index last, const Matmul::Kept &kept) {
       emitFor(b, 0, matmul.countBlocks(depth), 1, [&](Index number) {
-        Matmul::Block band = matmul.getBlock(batch, depth, number);
+        Matmul::Block band = matmul.getBlock(batch, depth, number, kept);
         band.rhs = band.rhs.from(first, 0);
         band.output = isDeep ? Output{sums, piece, 1, equal(number, 0), zeroOf(b, sumType)}
                              : band.output.from(0, first);
@@ -60,14 +59,20 @@ public:
         emitBand(band, last - first);
       });
       if (isDeep)
-        storeSums(matmul.getBlock(batch, depth, 0).output.from(0, first), last - first);
-    });
+        storeSums(matmul.getBlock(batch, depth, 0, kept).output.from(0, first), last - first);
+    };
+    matmul.forEachPart(workers, columns, setUp, emitPart);
   }
 
 private:
   Split chooseBands() const {
+    // Each band then lies in one group of weights, whose scales stay in registers.
+    if (matmul.rhs.gather) {
+      int64_t band = line > kCacheLineBytes ? 2 * kShallowestBand : kShallowestBand;
+      return matmul.splitDepth(band, band, band);
+    }
     // Several tiles of rows are bound by arithmetic, and gain from updating their sums less often.
-    Index rowBytes = max(matmul.rhs.depthStride, 1) * rhsBytes;
+    Index rowBytes = max(matmul.rhs.depthStride, 1) * (kCacheLineBytes / line);
     Index least = select((matmul.m <= kShallowestBand) | equal(rowBytes % kPageBytes, 0),
                          kShallowestBand, 2 * kShallowestBand);
     return matmul.splitDepth(clamp(matmul.machine.l1Bytes / rowBytes, least, kDeepestBand),
@@ -129,17 +134,22 @@ private:
   void emitTile(const Matmul::Block &band, Index row, Index column, RegisterTile size, Address kept,
                 Value mask) {
     bool isWhole = size.vectors > 1 || tile.vectors == 1;
+    std::optional<Gather> gather = band.rhs.from(column, 0).gather;
+    int64_t span = size.vectors > 1 || (matmul.n % width).is(0) ? size.vectors * width : 1;
     auto loadRhs = [&](Index k, int64_t ahead, int64_t vector) {
       Values rows;
       for (int64_t i : llvm::seq(instruction.k)) {
         // Past the band's end the lhs is zero, so any row will do.
         bool exists = i == 0 || (matmul.k % instruction.k).is(0);
+        Index row = exists ? k + ahead + i : min(k + ahead + i, band.depth - 1);
         Address from =
-            exists ? band.rhs.from(column + vector * width, ahead + i).at(0, k)
-                   : band.rhs.at(column + vector * width, min(k + ahead + i, band.depth - 1));
-        if (isDeep && isWhole && vector * width * rhsBytes % kCacheLineBytes == 0)
-          prefetch(b, from + kPrefetchBytes / rhsBytes, Cache::L1);
-        rows.push_back(loadVector(b, from, width));
+            exists ? band.rhs.at(column + vector * width, ahead + i) + k * band.rhs.depthStride
+                   : band.rhs.at(column + vector * width, row);
+        if (isDeep && isWhole && vector * width % line == 0)
+          prefetch(b, from + kPrefetchLines * line, Cache::L1);
+        rows.push_back(gather
+                           ? gather->read({vector * width, span}, {row, *depth.unit.known()}, width)
+                           : loadVector(b, from, width));
       }
       return prepareRhs(b, interleave(b, rows), band.rhs.isUnsigned, instruction);
     };
@@ -162,8 +172,11 @@ private:
       auto storeVector = [&](Index column, Index moved) {
         Address to = output.at(row, moved);
         Value mask = maskMoved(column, moved);
-        Value start = output.initial ? repeat(b, output.initial, width)
-                                     : loadLanes(b, to, width, output.columnStride, mask);
+        auto load = [&] { return Values{loadLanes(b, to, width, output.columnStride, mask)}; };
+        Value start =
+            (output.initial ? emitIf(b, ~output.starts, load, repeat(b, output.initial, width))
+                            : load())
+                .front();
         storeLanes(
             b,
             add(b, start, loadVector(b, locateSums(row, column / piece) + column % piece, width)),
@@ -182,7 +195,8 @@ private:
   RegisterTile tile;
   Type operandType;
   Type sumType;
-  int64_t rhsBytes;
+  /// The elements of the rhs in a cache line.
+  int64_t line;
   /// The columns of one vector.
   int64_t width;
   /// Whether there may be many bands. If so, the sums are kept in scratch until the last.
@@ -192,6 +206,7 @@ private:
   /// The columns of the unit in which a band is cut.
   int64_t piece;
   bool packsLhs;
+  Split depth;
   Address sums;
 };
 

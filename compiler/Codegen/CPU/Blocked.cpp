@@ -15,6 +15,8 @@
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 
+#include <numeric>
+
 namespace stepwell {
 namespace {
 
@@ -28,6 +30,11 @@ constexpr int64_t kMostRowsWaitingOnMemory = 512;
 /// Tiles of rows that must use a panel for sharing it to repay the second grid.
 constexpr int64_t kLeastSharingTiles = 16;
 
+/// Bounds on the sums that wait for an epilogue: a strip of them should stay in L1, and all in L2
+/// or not far from it.
+constexpr int64_t kMostKeptColumns = 512;
+constexpr int64_t kMostKeptRows = 1024;
+
 constexpr int64_t kMostPanelsAtOnce = 6;
 constexpr int64_t kUnroll = 8;
 
@@ -38,6 +45,19 @@ struct Strip {
   Factor nextRhs;
   /// The strips of this block after this one.
   Index stripsLeft;
+  /// Fetches the results of the tile that starts this many columns into the block.
+  function_ref<void(Index column, int64_t rows)> prefetchResults;
+};
+
+/// Where a block lies in the result.
+struct Place {
+  Index batch;
+  Index row;
+  Index height;
+  Index column;
+  Index width;
+  /// Whether it completes its sums.
+  Condition isLast;
 };
 
 class BlockedMatmul {
@@ -52,7 +72,6 @@ public:
   }
 
   void emit() {
-    Index blocks = matmul.countBlocks(depth);
     if (isShared.is(false))
       return emitCompute(0, blocks, {});
 
@@ -69,15 +88,33 @@ public:
   }
 
 private:
+  /// A block should hold whole runs of what is gathered along k: they are copied with no tests.
+  int64_t chooseDepthUnit() const {
+    int64_t line = kCacheLineBytes / operandBytes;
+    int64_t unit = instruction.k;
+    for (const Factor *factor : {&matmul.lhs, &matmul.rhs}) {
+      const GatheredInput *input = factor->gather ? factor->gather->input.get() : nullptr;
+      if (input && input->isAlongDepth && !input->depth.isOneRun())
+        unit = std::lcm(
+            unit, std::min(input->depth.getRun().known().value_or(1), kLongestStripBytes + 1));
+    }
+    if (line % unit == 0 || unit * operandBytes > kLongestStripBytes)
+      return line;
+    return unit;
+  }
+
   void chooseBlocks() {
     // A strip takes up to half of L1, and the block of the rhs half of L2.
     Index stripBytes = min(matmul.machine.l1Bytes / (2 * tile.rows), kLongestStripBytes);
     depth = matmul.splitDepth(stripBytes / operandBytes, kShortestStripBytes / operandBytes,
-                              kCacheLineBytes / operandBytes);
+                              chooseDepthUnit());
+    blocks = matmul.countBlocks(depth);
     // The extra line keeps panels from starting in the same set of the cache.
     panelStride = depth.longest() * panelWidth + kCacheLineBytes / operandBytes;
     Index panelBytes = max(depth.longest(), 1) * (panelWidth * operandBytes);
     Index panels = max(matmul.machine.l2Bytes / 2 / panelBytes, 1);
+    if (matmul.keepsSums)
+      panels = min(panels, ceilDiv(kMostKeptColumns, panelWidth));
     columns = {matmul.n, ceilDiv(ceilDiv(matmul.n, panelWidth), panels), panelWidth};
   }
 
@@ -88,7 +125,6 @@ private:
     Index allTiles = matmul.batches * columnTiles;
     Condition splitsRows = (workers > 1) & (allTiles < workers * kLeastOwnTiles) &
                            ((rowTiles >= kLeastSharingTiles) | (allTiles < workers));
-    isShared = matmul.rhsPacking ? false : splitsRows;
 
     Index pieces = matmul.batches * columns.parts;
     Index evenParts = matmul.splitColumns(workers, columns.parts, panelWidth).parts;
@@ -97,6 +133,14 @@ private:
     columns.parts = select(splitsRows, columns.parts, evenParts);
     rows = {matmul.m, select(splitsRows, rowParts, 1), tile.rows};
     blockSize = columns.longest() / panelWidth * panelStride;
+    isShared = matmul.rhsPacking ? false : splitsRows;
+    if (!matmul.keepsSums)
+      return;
+
+    // Kept sums last only as long as a workgroup, so all blocks of k must be shared at once.
+    isShared = isShared & (blocks * matmul.batches * columns.parts * blockSize * operandBytes <=
+                           matmul.machine.l3Bytes / 2);
+    rows.parts = max(rows.parts, select(blocks > 1, ceilDiv(matmul.m, kMostKeptRows), 1));
   }
 
   Address getSharedBlock(Address shared, Index block, Index batch, Index columnPart) const {
@@ -121,13 +165,15 @@ private:
   }
 
   bool readsLhsInPlace() const {
-    return matmul.lhs.depthStride.is(1) && matmul.lhs.origin.getElementType() == operandType &&
-           instruction.k == 1;
+    return matmul.lhs.isContiguousAlongDepth() &&
+           matmul.lhs.origin.getElementType() == operandType && instruction.k == 1;
   }
 
   /// An lhs that is not stored by rows is packed several strips at a time, to use whole lines.
   int64_t getRowsPackedAtOnce() const {
-    return matmul.lhs.depthStride.is(1) ? tile.rows : 2 * std::lcm<int64_t>(tile.rows, 8);
+    const Factor &lhs = matmul.lhs;
+    bool isByRows = lhs.gather ? lhs.gather->input->isAlongDepth : lhs.depthStride.is(1);
+    return isByRows ? tile.rows : 2 * std::lcm<int64_t>(tile.rows, 8);
   }
 
   /// A constant, so that the microkernel reaches every row from one register.
@@ -138,7 +184,12 @@ private:
   void emitCompute(Index first, Index last, Address shared) {
     SmallVector<Index> shape = {matmul.batches, rows.parts, columns.parts};
     Index ownSize = matmul.rhsPacking ? 0 : select(isShared, 0, blockSize);
+    // With one block of k, a strip's sums are finished before the next strip starts.
+    kept.rowStride = matmul.getKeptStride(columns);
+    Index keptSize = select(blocks > 1, rows.longest(), tile.rows) * kept.rowStride;
     emitGrid(b, product(shape), workers, [&](Index begin, Index end) {
+      if (matmul.keepsSums)
+        kept.origin = allocateScratch(b, matmul.sumType, keptSize);
       Address own = matmul.rhsPacking ? Address() : allocateScratch(b, operandType, ownSize);
       if (!readsLhsInPlace())
         packedRows = allocateScratch(b, operandType, getRowsPackedAtOnce() * getPackedRowStride());
@@ -150,7 +201,9 @@ private:
         Index column = columns.begin(at[2]);
         Index width = columns.end(at[2]) - column;
         emitFor(b, first, last, 1, [&](Index number) {
-          Matmul::Block block = matmul.getBlock(at[0], depth, number);
+          Matmul::Block block =
+              matmul.getBlock(at[0], depth, number,
+                              {kept.origin + (0 - row * kept.rowStride - column), kept.rowStride});
           Condition isLast = equal(number + 1, last);
           Factor nextRhs = matmul.getBlock(at[0], depth, select(isLast, first, number + 1))
                                .rhs.from(select(isLast, column + width, column), 0);
@@ -169,14 +222,16 @@ private:
                     : select(b, isShared, getSharedBlock(shared, number - first, at[0], at[2]),
                              own);
           }
-          emitBlock(block, height, width, nextRhs);
+          emitBlock(block, {at[0], row, height, column, width, equal(number + 1, blocks)}, nextRhs);
         });
       });
     });
   }
 
   /// By now the rhs of `block` is panels.
-  void emitBlock(const Matmul::Block &block, Index height, Index width, const Factor &nextRhs) {
+  void emitBlock(const Matmul::Block &block, const Place &place, const Factor &nextRhs) {
+    Index height = place.height;
+    Condition reusesStrip = Condition(matmul.keepsSums) & equal(blocks * matmul.slices, 1);
     int64_t atOnce = getRowsPackedAtOnce();
     emitFor(b, 0, height, atOnce, [&](Index top) {
       Index count = min(height - top, atOnce);
@@ -186,13 +241,25 @@ private:
         lhs = packRows(b, lhs, count, block.depth, packedRows, getPackedRowStride(),
                        instruction.unsignedRhs ? instruction.lanes * instruction.k : instruction.k);
       emitFor(b, 0, atOnce == tile.rows ? Index(1) : count, tile.rows, [&](Index row) {
-        Strip strip = {{lhs.from(row, 0), block.rhs, block.output.from(top + row, 0),
-                        roundUp(block.depth, instruction.k)},
+        Index first = place.row + top + row;
+        auto prefetchResults = [&](Index column, int64_t tileRows) {
+          emitIf(b, Condition(matmul.keepsSums) & place.isLast, [&] {
+            matmul.prefetchResults(place.batch, first, tileRows, place.column + column, panelWidth);
+          });
+        };
+        Output sums = block.output.from(select(reusesStrip, 0, top + row), 0);
+        Strip strip = {{lhs.from(row, 0), block.rhs, sums, roundUp(block.depth, instruction.k)},
                        block.lhs.from(top + atOnce, 0),
                        nextRhs,
-                       (height - top - row - 1) / tile.rows};
-        emitSwitch(b, min(count - row, tile.rows), matmul.getTileHeights(tile.rows),
-                   [&](int64_t tileRows) { emitStrip(strip, tileRows, width); });
+                       (height - top - row - 1) / tile.rows,
+                       prefetchResults};
+        Index stripRows = min(count - row, tile.rows);
+        emitSwitch(b, stripRows, matmul.getTileHeights(tile.rows),
+                   [&](int64_t tileRows) { emitStrip(strip, tileRows, place.width); });
+        emitIf(b, Condition(matmul.keepsSums) & place.isLast, [&] {
+          matmul.finish(place.batch, first, stripRows, place.column, place.width, panelWidth,
+                        {sums.origin, sums.rowStride});
+        });
       });
     });
   }
@@ -228,6 +295,7 @@ private:
         kernel.unroll = height == tile.rows ? kUnroll : matmul.m.known() ? kUnroll / 2 : 1;
         kernel.streams = streams = planPrefetches(strip, panel, kernel.unroll * instruction.k);
         prefetchOutput(kernel.output, height);
+        strip.prefetchResults(panel * panelWidth, height);
       }
       kernel.emit(b);
     };
@@ -254,14 +322,17 @@ private:
   /// What the tile at `panel` fetches for later, when a trip of its loop covers `tripDepth`.
   SmallVector<PrefetchStream> planPrefetches(const Strip &strip, Index panel, int64_t tripDepth) {
     SmallVector<PrefetchStream> streams;
-    // The tiles of a strip each take a row of the next strip.
+    // The tiles of a strip each take a row of the next strip, or several if there are few tiles.
+    int64_t tiles = std::max<int64_t>(matmul.n.known().value_or(INT64_MAX) / panelWidth, 1);
+    int64_t rowsEach = std::min<int64_t>(llvm::divideCeil(tile.rows, tiles), 2);
     if (strip.nextLhs.depthStride.is(1))
-      streams.push_back({strip.nextLhs.at(panel % tile.rows, 0), tripDepth});
+      for (int64_t i : llvm::seq(rowsEach))
+        streams.push_back({strip.nextLhs.at((panel * rowsEach + i) % tile.rows, 0), tripDepth});
 
     // The last few strips of a block each take a part of the next block's panel, so that memory is
     // busy during the arithmetic and not after it. The other strips stand still.
     const Factor &next = strip.nextRhs;
-    int64_t line = kCacheLineBytes / getElementBytes(next.origin.getElementType());
+    int64_t line = countPerLine(next.origin);
     Index column = panel * panelWidth;
     auto addPart = [&](int64_t parts, Address start, Index step) {
       Condition isActive = (strip.stripsLeft < parts) & (matmul.m <= kMostRowsWaitingOnMemory);
@@ -289,7 +360,7 @@ private:
   void prefetchOutput(const Output &output, int64_t tileRows) {
     if (!output.columnStride.is(1))
       return;
-    int64_t line = kCacheLineBytes / getElementBytes(output.origin.getElementType());
+    int64_t line = countPerLine(output.origin);
     for (int64_t row : llvm::seq(tileRows))
       for (int64_t column = panelWidth - 1; column >= 0; column -= line)
         prefetch(b, output.at(row, column), Cache::L1);
@@ -306,6 +377,7 @@ private:
   Split rows;
   Split columns;
   Split depth;
+  Index blocks;
   Index workers;
   /// Whether threads pack the rhs together, and all read that one copy.
   Condition isShared;
@@ -313,6 +385,7 @@ private:
   Index panelStride;
   Index blockSize;
   Address packedRows;
+  Matmul::Kept kept;
 };
 
 } // namespace

@@ -9,9 +9,23 @@
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 namespace stepwell {
 namespace {
+
+/// Blocks of k start at multiples of this.
+constexpr int64_t kDepthUnit = 64;
+
+/// If `vector` is another one times a scalar: both.
+std::pair<Value, Value> splitScale(Value vector) {
+  if (auto product = vector.getDefiningOp<arith::MulFOp>())
+    for (unsigned side : {1, 0})
+      if (auto scale = product->getOperand(side).getDefiningOp<vector::BroadcastOp>();
+          scale && !isa<VectorType>(scale.getSourceType()))
+        return {product->getOperand(1 - side), scale.getSource()};
+  return {};
+}
 
 /// A tile of dot products, with vectors along k.
 struct DotTile {
@@ -23,17 +37,27 @@ struct DotTile {
   int64_t columns;
   /// How many of `columns` exist. The rest repeat the last, and are not stored.
   Index realColumns;
+  /// From one column of the tile to the next, in the rhs.
+  Index gap;
   /// Runs once a trip of the loop, which covers about one cache line of each column.
   function_ref<void(Index k)> everyTrip;
 
   void emit() {
     for (int64_t column : llvm::seq(columns))
-      starts.push_back(block.rhs.at(column == 0 ? 0 : min(column, realColumns - 1), 0));
+      starts.push_back(block.rhs.from(column == 0 ? 0 : min(column, realColumns - 1) * gap, 0));
     int64_t length = instruction.lanes * instruction.k;
-    int64_t line = kCacheLineBytes / getElementBytes(starts.front().getElementType());
-    int64_t steps = std::clamp<int64_t>(line / length, 1, rows == 1 ? 4 : 2);
+    bool isOneComputedRow = rows == 1 && block.rhs.gather;
+    int64_t steps = std::clamp<int64_t>(countPerLine(block.rhs.origin) / length, 1,
+                                        isOneComputedRow ? 8
+                                        : rows == 1      ? 4
+                                                         : 2);
+    // A trip that lies in one group of weights needs one scale.
+    while (block.rhs.gather && steps > 1 &&
+           (steps * length > kDepthUnit || !block.rhs.gather->input->holdsVectors(steps * length)))
+      steps /= 2;
+    int64_t span = steps * length;
     int64_t count = rows * columns;
-    int64_t sets = count <= 4 ? std::min<int64_t>(steps, 2) : 1;
+    int64_t sets = count <= 4 && !isOneComputedRow ? std::min<int64_t>(steps, 2) : 1;
 
     Type sumType = block.output.origin.getElementType();
     Values sums(count * sets, repeat(b, zeroOf(b, sumType), instruction.lanes));
@@ -41,9 +65,13 @@ struct DotTile {
     sums = emitFor(b, 0, whole, steps * length, sums, [&](Index k, ValueRange before) {
       everyTrip(k);
       Values after(before);
-      for (int64_t step : llvm::seq(steps))
-        emitStep(k + step * length, nullptr,
-                 MutableArrayRef(after).slice(step % sets * count, count));
+      if (isOneComputedRow)
+        for (auto [column, sum] : llvm::zip_equal(starts, after))
+          sum = addColumn(column, k, span, sum);
+      else
+        for (int64_t step : llvm::seq(steps))
+          emitStep(k, {step * length, span}, nullptr,
+                   MutableArrayRef(after).slice(step % sets * count, count));
       return after;
     });
     for (int64_t i : llvm::seq(count, sets * count))
@@ -53,23 +81,51 @@ struct DotTile {
     sums = emitFor(b, whole, block.depth, length, sums, [&](Index k, ValueRange before) {
       Index moved = min(k, block.depth - length);
       Values after(before);
-      emitStep(moved, createMask(b, length, k - moved, length), after);
+      emitStep(moved, {0}, createMask(b, length, k - moved, length), after);
       return after;
     });
     store(sums);
   }
 
-  void emitStep(Index k, Value mask, MutableArrayRef<Value> sums) {
-    auto load = [&](Address from, bool isUnsigned) -> Value {
-      Value vector = widen(b, loadVector(b, from, instruction.lanes * instruction.k),
-                           getScalarType(b.getContext(), instruction.operand), isUnsigned);
+  Value read(const Factor &from, Index k, Gather::Offset ahead) {
+    int64_t length = instruction.lanes * instruction.k;
+    Value vector = from.gather ? from.gather->from(0, k).read({0}, ahead, length)
+                               : loadVector(b, from.origin + (k + ahead.offset), length);
+    return widen(b, vector, getScalarType(b.getContext(), instruction.operand), from.isUnsigned);
+  }
+
+  /// Adds `span` products of one row and one column. A scale that all of these weights share is
+  /// applied once, to their sum.
+  Value addColumn(const Factor &column, Index k, int64_t span, Value sum) {
+    int64_t length = instruction.lanes * instruction.k;
+    Value scale;
+    Value part;
+    for (int64_t ahead = 0; ahead < span; ahead += length) {
+      Value weights = read(column, k, {ahead, span});
+      Value row = read(block.lhs, k, {ahead, span});
+      auto [unscaled, own] = splitScale(weights);
+      if (own && !scale) {
+        scale = own;
+        part = arith::MulFOp::create(b, row, unscaled);
+      } else if (own && own == scale) {
+        part = emitMma(b, instruction, row, unscaled, part);
+      } else {
+        sum = emitMma(b, instruction, row, weights, sum);
+      }
+    }
+    return scale ? emitMma(b, instruction, repeat(b, scale, length), part, sum) : sum;
+  }
+
+  void emitStep(Index k, Gather::Offset ahead, Value mask, MutableArrayRef<Value> sums) {
+    auto load = [&](const Factor &from) -> Value {
+      Value vector = read(from, k, ahead);
       return mask ? arith::SelectOp::create(b, mask, vector, zeroOf(b, vector.getType())) : vector;
     };
     Values rhs;
-    for (Address start : starts)
-      rhs.push_back(load(start + k, block.rhs.isUnsigned));
+    for (const Factor &start : starts)
+      rhs.push_back(load(start));
     for (int64_t row : llvm::seq(rows)) {
-      Value lhs = load(block.lhs.at(row, k), block.lhs.isUnsigned);
+      Value lhs = load(block.lhs.from(row, 0));
       for (auto [vector, sum] : llvm::zip_equal(rhs, sums.slice(row * columns, columns)))
         sum = emitMma(b, instruction, lhs, vector, sum);
     }
@@ -92,7 +148,7 @@ struct DotTile {
     }
   }
 
-  SmallVector<Address> starts = {};
+  std::vector<Factor> starts = {};
 };
 
 } // namespace
@@ -101,25 +157,28 @@ static void emitTiles(const Matmul &matmul, const CpuInstruction &instruction, R
   Emitter &b = matmul.b;
   Type operandType = getScalarType(b.getContext(), instruction.operand);
   int64_t operandBytes = getElementBytes(operandType);
-  int64_t rhsBytes = getElementBytes(matmul.rhs.origin.getElementType());
+  int64_t line = countPerLine(matmul.rhs.origin);
 
   Index rowTiles = ceilDiv(matmul.m, tile.rows);
   Index lhsInL2 = matmul.machine.l2Bytes / 4 / (matmul.m * operandBytes);
-  Index rhsInL1 = matmul.machine.l1Bytes / 2 / (tile.vectors * rhsBytes);
+  Index rhsInL1 = matmul.machine.l1Bytes / 2 / (tile.vectors * kCacheLineBytes) * line;
   constexpr int64_t kShortestRun = 512;
   Split depth = matmul.splitDepth(select(rowTiles > 1, min(lhsInL2, rhsInL1), lhsInL2),
-                                  kShortestRun, kCacheLineBytes);
+                                  kShortestRun, kDepthUnit);
   Index workers = matmul.countUsefulWorkers();
   constexpr int64_t kItemsPerWorker = 8;
   Index leastParts = select(workers > 1, ceilDiv(workers * kItemsPerWorker, matmul.batches), 1);
+  if (matmul.keepsSums)
+    leastParts = max(leastParts, ceilDiv(matmul.m * matmul.n * getElementBytes(matmul.sumType),
+                                         matmul.machine.l2Bytes / 2));
   Split columns = matmul.splitColumns(workers, leastParts, tile.vectors);
 
   // A copy of the lhs is aligned and already widened, which repays itself over enough columns.
-  bool packsLhs = !matmul.lhs.depthStride.is(1) || !(matmul.n <= 4 * tile.vectors).is(true);
+  bool packsLhs = !matmul.lhs.isContiguousAlongDepth() || !(matmul.n <= 4 * tile.vectors).is(true);
   Index rowStride = depth.longest() + kCacheLineBytes / operandBytes;
   // One row has no arithmetic to hide a far fetch behind, and looks only a few lines ahead.
   bool isOneRow = tile.rows == 1;
-  constexpr int64_t kNearBytes = 4 * kCacheLineBytes;
+  constexpr int64_t kNearLines = 4;
 
   auto emitBlock = [&](const Matmul::Block &block, Index first, Index last) {
     // Each tile of rows fetches its share of the next columns. In fixed point, out of `kWhole`.
@@ -132,20 +191,23 @@ static void emitTiles(const Matmul &matmul, const CpuInstruction &instruction, R
       Index realColumns =
           (matmul.n % tile.vectors).is(0) ? tile.vectors : ceilDiv(last - column, gap);
       Factor rhs = block.rhs.from(column, 0);
-      rhs.wideStride = rhs.wideStride * gap;
       Output output = block.output.from(0, column);
       output.columnStride = output.columnStride * gap;
       matmul.forEachRowTile(tile.rows, [&](Index row, int64_t height) {
-        Factor next = rhs.from(0, isOneRow ? Index(kNearBytes / rhsBytes)
-                                           : block.rhs.wideStride +
-                                                 row / tile.rows * block.depth * share / kWhole);
+        Factor next = {
+            rhs.at(0, isOneRow ? Index(kNearLines * line)
+                               : rhs.wideStride + row / tile.rows * block.depth * share / kWhole),
+            rhs.wideStride * gap, rhs.depthStride};
         auto everyTrip = [&](Index k) {
+          // Unpacking weights of less than a byte is slow enough for the hardware to keep ahead.
+          if (isOneRow && line > kCacheLineBytes)
+            return;
           for (int64_t i : llvm::seq(tile.vectors))
             prefetch(b, next.at(i, share.is(kWhole) ? k : k * share / kWhole),
                      isOneRow ? Cache::L1 : Cache::L2);
         };
         Matmul::Block corner = {block.lhs.from(row, 0), rhs, output.from(row, 0), block.depth};
-        DotTile{b, instruction, corner, height, tile.vectors, realColumns, everyTrip}.emit();
+        DotTile{b, instruction, corner, height, tile.vectors, realColumns, gap, everyTrip}.emit();
       });
     });
   };
@@ -153,20 +215,22 @@ static void emitTiles(const Matmul &matmul, const CpuInstruction &instruction, R
   Address scratch;
   Index scratchSize = packsLhs ? matmul.m * rowStride : 0;
   auto setUp = [&] { scratch = allocateScratch(b, operandType, scratchSize); };
-  matmul.forEachPart(workers, columns, setUp, [&](Index batch, Index first, Index last) {
+  auto emitPart = [&](Index batch, Index first, Index last, const Matmul::Kept &kept) {
     emitFor(b, 0, matmul.countBlocks(depth), 1, [&](Index number) {
-      Matmul::Block block = matmul.getBlock(batch, depth, number);
+      Matmul::Block block = matmul.getBlock(batch, depth, number, kept);
       if (packsLhs)
         block.lhs = packRows(b, block.lhs, matmul.m, block.depth, scratch, rowStride, 1);
       emitBlock(block, first, last);
     });
-  });
+  };
+  matmul.forEachPart(workers, columns, setUp, emitPart);
 }
 
 void emitDotProducts(const Matmul &matmul, const CpuInstruction &instruction, RegisterTile tile) {
   // One row leaves registers for more columns, and memory is faster when read in more places.
-  constexpr int64_t kColumnsForOneRow = 8;
-  int64_t columns = std::min(matmul.n.known().value_or(INT64_MAX), kColumnsForOneRow);
+  // Where an rhs is computed, each column takes registers for its scales too.
+  int64_t columns =
+      std::min<int64_t>(matmul.n.known().value_or(INT64_MAX), matmul.rhs.gather ? 4 : 8);
   Matmul oneRow = matmul;
   oneRow.m = 1;
   emitIf(

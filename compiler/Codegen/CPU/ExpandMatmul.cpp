@@ -8,36 +8,61 @@ namespace stepwell {
 
 static RegisterTile toTile(ArrayRef<int64_t> sides) { return {sides[0], sides[1]}; }
 
-static void emitMatmul(Emitter &b, const Contraction &contraction, sw::MatmulScheduleAttr schedule,
-                       Value initial) {
-  Matmul matmul(b, contraction, schedule, initial);
-  const CpuInstruction &inPlace = *findCpuInstruction(schedule.getInPlaceInstruction());
-  bool isAlongColumns = matmul.rhs.wideStride.is(1);
-  Condition canReadInPlace = isAlongColumns ? matmul.n >= inPlace.getWidth()
-                                            : Condition(matmul.rhs.depthStride.is(1)) &
-                                                  (matmul.k >= inPlace.lanes * inPlace.k);
-  Condition readsInPlace = Condition(!matmul.rhsPacking && schedule.getMostRowsInPlace() > 0) &
-                           canReadInPlace & (matmul.m <= schedule.getMostRowsInPlace());
+static bool isAlongColumns(const Factor &rhs) {
+  return rhs.gather ? !rhs.gather->input->isAlongDepth : rhs.wideStride.is(1);
+}
 
-  auto emitInPlace = isAlongColumns ? emitBands : emitDotProducts;
-  emitIf(b, (matmul.batches > 0) & (matmul.m > 0) & (matmul.n > 0), [&] {
-    emitIf(
-        b, readsInPlace, [&] { emitInPlace(matmul, inPlace, toTile(schedule.getInPlaceTile())); },
-        [&] {
-          emitBlocked(matmul, *findCpuInstruction(schedule.getInstruction()),
-                      toTile(schedule.getTile()));
-        });
-  });
+static Condition canReadInPlace(const Matmul &matmul, const CpuInstruction &instruction) {
+  const Factor &rhs = matmul.rhs;
+  bool alongColumns = isAlongColumns(rhs);
+  int64_t lanes = alongColumns ? instruction.getWidth() : instruction.lanes * instruction.k;
+  bool hasVectors =
+      rhs.gather ? rhs.gather->input->holdsVectors(lanes) : alongColumns || rhs.depthStride.is(1);
+  // Panels of one column are a matrix by rows.
+  bool isPanels = matmul.rhsPacking && matmul.rhsPacking.getTile() > 1;
+  return Condition(hasVectors && !isPanels) & ((alongColumns ? matmul.n : matmul.k) >= lanes);
+}
+
+static void emitInPlace(const Matmul &matmul, const CpuInstruction &instruction,
+                        RegisterTile tile) {
+  (isAlongColumns(matmul.rhs) ? emitBands : emitDotProducts)(matmul, instruction, tile);
 }
 
 void expandMatmul(Operation *op, sw::MatmulScheduleAttr schedule) {
+  Emitter b(op->getLoc(), op->getBlock()->getTerminator());
+  Evaluator evaluator(b, op->getParentOfType<sw::KernelOp>());
   Contraction contraction = *Contraction::match(op);
-  // The first block of the reduction overwrites the result, so a fill before it is not needed.
-  Value initial;
-  if (auto fill = contraction.getOperand(Contraction::kOutput).getDefiningOp<linalg::FillOp>())
-    initial = fill.value();
-  Emitter b(op->getLoc(), op);
-  emitMatmul(b, contraction, schedule, initial);
+  Matmul matmul(evaluator, contraction, schedule);
+  const CpuInstruction &inPlace = *findCpuInstruction(schedule.getInPlaceInstruction());
+  auto emitAsScheduled = [&] {
+    matmul.emit([&] {
+      emitIf(
+          b,
+          Condition(schedule.getMostRowsInPlace() > 0) & canReadInPlace(matmul, inPlace) &
+              (matmul.m <= schedule.getMostRowsInPlace()),
+          [&] { emitInPlace(matmul, inPlace, toTile(schedule.getInPlaceTile())); },
+          [&] {
+            emitBlocked(matmul, *findCpuInstruction(schedule.getInstruction()),
+                        toTile(schedule.getTile()));
+          });
+    });
+  };
+
+  emitIf(b, (matmul.batches > 0) & (matmul.m > 0) & (matmul.n > 0), [&] {
+    if (matmul.n.known() || matmul.m.is(1))
+      return emitAsScheduled();
+    // One column would fill one lane of each vector, so it is computed as one row.
+    Matmul transposed(evaluator, contraction,
+                      sw::MatmulScheduleAttr::get(b.getContext(), schedule.getN(), schedule.getM(),
+                                                  schedule.getK(), !schedule.getSwapped(),
+                                                  inPlace.name, schedule.getTile(), 1, inPlace.name,
+                                                  schedule.getInPlaceTile()));
+    transposed.m = 1;
+    emitIf(
+        b, equal(matmul.n, 1) & (matmul.m > 1) & canReadInPlace(transposed, inPlace),
+        [&] { transposed.emit([&] { emitInPlace(transposed, inPlace, {1, 2}); }); },
+        emitAsScheduled);
+  });
 }
 
 } // namespace stepwell

@@ -1,120 +1,153 @@
 #include "compiler/Codegen/CPU/Matmul.h"
 
+#include "compiler/Dialect/ElementTypes.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
+
 namespace stepwell {
 
-/// The stride of each dimension of a buffer. Of a packed one: of the dimensions outside its
-/// matrices, and of the wide and deep ones as far as they have one.
-static SmallVector<Index> getStrides(Type type, ArrayRef<Index> sizes) {
-  SmallVector<Index> strides(sizes.size());
-  auto assign = [&](ArrayRef<int64_t> dimensions, Index stride) {
-    for (int64_t dimension : llvm::reverse(dimensions)) {
-      strides[dimension] = stride;
-      stride = stride * sizes[dimension];
-    }
-  };
-  if (sw::PackedAttr packing = getPacking(type)) {
-    assign(packing.getOuter(), packing.getMatrixSize());
-    assign(packing.getWide(), packing.getPanelSize() / packing.getTile());
-    assign(packing.getDepth(), packing.getTile());
-  } else {
-    assign(llvm::to_vector(llvm::seq<int64_t>(sizes.size())), 1);
-  }
-  return strides;
+int64_t countPerLine(Address address) {
+  return 8 * kCacheLineBytes / getStoredBits(address.getElementType());
 }
 
-static Address flatten(Emitter &b, Value buffer, ArrayRef<Index> sizes) {
-  sw::PackedAttr packing = getPacking(buffer.getType());
-  Index count = packing ? packing.getStorageSize() : product(sizes);
-  auto type = MemRefType::get({ShapedType::kDynamic}, getElementTypeOrSelf(buffer));
-  return {sw::ViewOp::create(b, type, buffer, 0, count.get(b)), 0};
+/// The stride of a whole axis. One of size 1 has no loops, and any stride will do.
+static Index getStride(const Contraction &contraction, unsigned operand, const Layout &layout,
+                       const Axis &axis, Index ofNoLoops) {
+  if (axis.loops.empty())
+    return ofNoLoops;
+  bool isFlat = getPacking(contraction.getOperand(operand).getType()) ||
+                contraction.isFlat(axis.loops, operand);
+  return isFlat ? layout.strides[axis.loops.back()] : 0;
 }
 
-Matmul::Matmul(Emitter &b, const Contraction &contraction, sw::MatmulScheduleAttr schedule,
-               Value initial)
-    : b(b) {
-  std::array<unsigned, 3> operands = {0, 1, Contraction::kOutput};
-  if (schedule.getSwapped())
-    std::swap(operands[0], operands[1]);
+Matmul::Matmul(Evaluator &evaluator, const Contraction &contraction,
+               sw::MatmulScheduleAttr schedule)
+    : b(evaluator.b), sumType(contraction.getElementType(Contraction::kOutput)),
+      evaluator(evaluator), op(contraction.getOp()),
+      resultLanes(std::max<int64_t>(findCpuInstruction(schedule.getInstruction())->getWidth(), 4)) {
+  ArrayRef<Index> sizes = evaluator.getLoopSizes(op);
+  Loops batchLoops;
+  Loops outerLoops;
+  for (int64_t loop : llvm::seq<int64_t>(sizes.size()))
+    if (!llvm::is_contained(
+            llvm::concat<const int64_t>(schedule.getM(), schedule.getN(), schedule.getK()), loop))
+      (contraction.isReduction(loop) ? outerLoops : batchLoops).push_back(loop);
+  batchAxis = Axis(batchLoops, sizes);
+  rowAxis = Axis(schedule.getM(), sizes);
+  columnAxis = Axis(schedule.getN(), sizes, [&](int64_t slow, int64_t fast) {
+    return contraction.isFlat({slow, fast}, Contraction::kOutput);
+  });
+  outer = Axis(outerLoops, sizes);
+  Axis depthAxis(schedule.getK(), sizes);
 
-  SmallVector<Index> loopSizes(contraction.getOp().getNumLoops());
-  for (unsigned operand : operands)
-    for (auto [dimension, loop] : llvm::enumerate(contraction.getLoops(operand)))
-      loopSizes[loop] = ShapedType::isStatic(contraction.getStaticSize(loop))
-                            ? contraction.getStaticSize(loop)
-                            : sizeOf(b, getBuffer(contraction.getOperand(operand)), dimension);
-  auto getSizes = [&](ArrayRef<int64_t> loops) {
-    return llvm::map_to_vector(loops, [&](int64_t loop) { return loopSizes[loop]; });
-  };
-
-  std::array<Address, 3> origins;
-  SmallVector<std::array<Index, 3>> loopStrides(loopSizes.size());
-  for (auto [role, operand] : llvm::enumerate(operands)) {
-    Value buffer = getBuffer(contraction.getOperand(operand));
-    SmallVector<Index> sizes = getSizes(contraction.getLoops(operand));
-    origins[role] = flatten(b, buffer, sizes);
-    for (auto [loop, stride] :
-         llvm::zip_equal(contraction.getLoops(operand), getStrides(buffer.getType(), sizes)))
-      loopStrides[loop][role] = stride;
-  }
-
-  for (const Loops &group : contraction.getGroups())
-    if (!llvm::is_contained({schedule.getM(), schedule.getN(), schedule.getK()}, ArrayRef(group)))
-      (contraction.isReduction(group.front()) ? reductionLoops : batchLoops)
-          .push_back({product(getSizes(group)), loopStrides[group.back()]});
-  auto countIterations = [](ArrayRef<OuterLoop> loops) {
-    return product(llvm::map_to_vector(loops, [](const OuterLoop &loop) { return loop.size; }));
-  };
-  m = product(getSizes(schedule.getM()));
-  n = product(getSizes(schedule.getN()));
-  batches = countIterations(batchLoops);
+  m = rowAxis.size;
+  n = columnAxis.size;
   // An empty reduction is one block of no depth, which still sets the result to its start.
-  outerDepth = countIterations(reductionLoops);
-  k = select(equal(outerDepth, 0), 0, product(getSizes(schedule.getK())));
-  outerDepth = max(outerDepth, 1);
-
-  // A dimension of size 1 has no group, and any stride will do.
-  auto getStride = [&](ArrayRef<int64_t> group, unsigned role, Index otherwise) {
-    return group.empty() ? otherwise : loopStrides[group.back()][role];
-  };
-  lhs = {origins[0], getStride(schedule.getM(), 0, 0), getStride(schedule.getK(), 0, 1),
-         contraction.isUnsigned(operands[0])};
-  rhs = {origins[1], getStride(schedule.getN(), 1, 0), getStride(schedule.getK(), 1, 1),
-         contraction.isUnsigned(operands[1])};
-  rhsPacking = getPacking(contraction.getOperand(operands[1]).getType());
-  output = {origins[2], getStride(schedule.getM(), 2, 0), getStride(schedule.getN(), 2, 1), false,
-            initial};
+  k = select(equal(outer.size, 0), 0, depthAxis.size);
+  outer.size = max(outer.size, 1);
+  slices = countSlices();
+  batches = batchAxis.size * slices;
 
   auto facts = sw::MachineOp::create(b);
   machine = {{b, facts.getWorkers()}, {b, facts.getL1()}, {b, facts.getL2()}, {b, facts.getL3()}};
+
+  unsigned rhsInput = schedule.getSwapped() ? 0 : 1;
+  lhs = makeFactor(contraction, 1 - rhsInput, rowAxis, depthAxis, lhsLayout);
+  rhs = makeFactor(contraction, rhsInput, columnAxis, depthAxis, rhsLayout);
+  rhsPacking = getPacking(contraction.getOperand(rhsInput).getType());
+
+  resultLayout = Layout(evaluator, contraction.getSource(Contraction::kOutput), sizes.size());
+  output.rowStride = getStride(contraction, Contraction::kOutput, resultLayout, rowAxis, 0);
+  output.columnStride = getStride(contraction, Contraction::kOutput, resultLayout, columnAxis, 1);
+  setUpResult(contraction);
 }
 
-Matmul::Block Matmul::getBlock(Index batch, const Split &depth, Index block) const {
-  std::array<Index, 3> offsets;
-  auto advance = [&](Index iteration, ArrayRef<OuterLoop> loops) {
-    SmallVector<Index> sizes =
-        llvm::map_to_vector(loops, [](const OuterLoop &loop) { return max(loop.size, 1); });
-    for (auto [loop, position] : llvm::zip_equal(loops, delinearize(iteration, sizes)))
-      for (auto [offset, stride] : llvm::zip_equal(offsets, loop.strides))
-        offset = offset + position * stride;
-  };
-  SmallVector<Index> position = delinearize(block, {outerDepth, depth.parts});
-  advance(batch, batchLoops);
-  advance(position[0], reductionLoops);
+static Value findAnyArgument(Operation *op) {
+  return *op->getBlock()->getOps<bufferization::ToTensorOp>().begin();
+}
+
+Factor Matmul::makeFactor(const Contraction &contraction, unsigned input, const Axis &wide,
+                          const Axis &depth, Layout &layout) {
+  const Source &source = contraction.getSource(input);
+  layout = Layout(evaluator, source, op.getNumLoops());
+  // With nothing to prefetch, any address will do.
+  Factor factor = {source.isInMemory ? viewAll(evaluator, source.tensor)
+                                     : viewAll(evaluator, findAnyArgument(op)),
+                   0, 0, contraction.isUnsigned(input)};
+  bool isStrided = getPacking(source.tensor.getType()) || (contraction.isFlat(wide.loops, input) &&
+                                                           contraction.isFlat(depth.loops, input));
+  if (isStrided && source.isInMemory) {
+    factor.wideStride = getStride(contraction, input, layout, wide, 0);
+    factor.depthStride = getStride(contraction, input, layout, depth, 1);
+  }
+  if (!isStrided || !source.isPlain)
+    factor.gather = {
+        std::make_shared<GatheredInput>(evaluator, contraction, input, wide.loops, depth.loops)};
+  return factor;
+}
+
+Index Matmul::countSlices() const {
+  // A result with a longer side than this gives threads enough to share.
+  constexpr int64_t kLongestSide = 128;
+  constexpr int64_t kShortestSlice = 4096;
+  constexpr int64_t kMostSlices = 64;
+  Index sums = batchAxis.size * m * n;
+  Condition isSmall = (m <= kLongestSide) & (n <= kLongestSide) &
+                      (sums <= kLongestSide * kLongestSide) & (k >= 2 * kShortestSlice);
+  return select(isSmall, min(k / kShortestSlice, kMostSlices), 1);
+}
+
+Position Matmul::locateBatch(Index batch) const {
+  Position loops(linalg::LinalgOp(op).getNumLoops());
+  batchAxis.place(evaluator.math, batch, 1, loops);
+  return loops;
+}
+
+Matmul::Block Matmul::getBlock(Index batch, const Split &depth, Index block,
+                               const Kept &kept) const {
+  Position loops = locateBatch(batch / slices);
+  SmallVector<Index> position =
+      delinearize(batch % slices * countBlocks(depth) + block, {outer.size, depth.parts});
+  outer.place(evaluator.math, position[0], 1, loops);
 
   Index begin = depth.begin(position[1]);
   Block result = {lhs.from(0, begin), rhs.from(0, begin), output, depth.end(position[1]) - begin};
-  result.lhs.origin = result.lhs.origin + offsets[0];
-  result.rhs.origin = result.rhs.origin + offsets[1];
-  result.output.origin = result.output.origin + offsets[2];
-  if (output.initial)
-    result.output.starts = equal(block, 0);
+  for (auto [factor, layout] : {std::pair(&result.lhs, &lhsLayout), {&result.rhs, &rhsLayout}}) {
+    factor->origin = factor->origin + layout->getOffset(loops);
+    if (factor->gather) {
+      factor->gather->outer = loops;
+      factor->gather->depthUnit = *depth.unit.known();
+    }
+  }
+
+  Output &sums = result.output;
+  if (keepsSums && !kept.origin.buffer)
+    return result;
+  if (keepsSums)
+    sums = {kept.origin, kept.rowStride, 1, false, zeroOf(b, sumType)};
+  else
+    sums.origin = sums.origin + resultLayout.getOffset(loops);
+  if (sums.initial)
+    sums.starts = equal(block, 0);
+  if (slices.is(1))
+    return result;
+
+  Condition isSliced = slices > 1;
+  Value zero = zeroOf(b, sumType);
+  sums = {select(b, isSliced, partial + batch * m * n, sums.origin),
+          select(isSliced, n, sums.rowStride), select(isSliced, 1, sums.columnStride),
+          sums.starts | (isSliced & equal(block, 0)),
+          sums.initial ? b.createOrFold<arith::SelectOp>(isSliced.get(b), zero, sums.initial)
+                       : zero};
   return result;
 }
 
 Split Matmul::splitDepth(Index longest, int64_t least, int64_t unit) const {
   if ((k <= least).is(true))
     return {k, 1, unit};
-  return {k, max(ceilDiv(k, roundDown(max(longest, least), unit)), 1), unit};
+  Index parts = ceilDiv(k, roundDown(max(longest, std::max(least, unit)), unit));
+  return {k, roundUp(max(parts, 1), slices), unit};
 }
 
 Split Matmul::splitColumns(Index workers, Index leastParts, int64_t unit) const {
@@ -123,13 +156,18 @@ Split Matmul::splitColumns(Index workers, Index leastParts, int64_t unit) const 
 }
 
 void Matmul::forEachPart(Index workers, const Split &columns, function_ref<void()> setUp,
-                         function_ref<void(Index batch, Index first, Index last)> body) const {
+                         function_ref<void(Index, Index, Index, const Kept &)> body) const {
+  Index keptStride = getKeptStride(columns);
+  Index keptSize = keepsSums ? m * keptStride : 0;
   emitGrid(b, batches * columns.parts, workers, [&](Index begin, Index end) {
     setUp();
+    Address kept = keepsSums ? allocateScratch(b, sumType, keptSize) : Address();
     emitFor(b, begin, end, 1, [&](Index item) {
       SmallVector<Index> at = delinearize(item, {batches, columns.parts});
       Index first = columns.begin(at[1]);
-      body(at[0], first, columns.end(at[1]));
+      Index last = columns.end(at[1]);
+      body(at[0], first, last, {kept + (0 - first), keptStride});
+      finish(at[0], 0, m, first, last - first, *columns.unit.known(), {kept, keptStride});
     });
   });
 }
@@ -152,7 +190,7 @@ Index Matmul::countUsefulWorkers() const {
   constexpr int64_t kLeastWork = 128 << 10;
   // Capped so that the product cannot overflow.
   auto capped = [](Index size) { return min(size, 1 << 30); };
-  Index work = capped(batches * (m + kRowsPerRead) * n) * capped(k * outerDepth);
+  Index work = capped(batches * (m + kRowsPerRead) * n) * capped(k / slices * outer.size);
   return clamp(machine.workers, 1, work / kLeastWork);
 }
 

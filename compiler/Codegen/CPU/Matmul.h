@@ -1,11 +1,10 @@
-// A contraction on buffers, seen as a batch of strided matmuls. The generators work on this view,
-// and know nothing of indexing maps.
+// A kernel's contraction, seen as a batch of matmuls. The generators work on this view, and know
+// nothing of indexing maps, or of the ops that are fused before and after.
 
 #ifndef STEPWELL_COMPILER_CODEGEN_CPU_MATMUL_H
 #define STEPWELL_COMPILER_CODEGEN_CPU_MATMUL_H
 
-#include "compiler/Codegen/CPU/Vectors.h"
-#include "compiler/Dialect/Contraction.h"
+#include "compiler/Codegen/CPU/Gather.h"
 #include "compiler/Target/CpuInstructions.h"
 
 namespace stepwell {
@@ -16,16 +15,21 @@ struct Factor {
   Index wideStride;
   Index depthStride;
   bool isUnsigned = false;
+  /// If set, the elements come from this. The address is then only good for prefetching, and its
+  /// strides are 0 where it has none.
+  std::optional<Gather> gather = {};
 
+  bool isContiguousAlongDepth() const { return !gather && depthStride.is(1); }
   Address at(Index wide, Index depth) const {
     return origin + wide * wideStride + depth * depthStride;
   }
   Factor from(Index wide, Index depth) const {
-    return {at(wide, depth), wideStride, depthStride, isUnsigned};
+    return {at(wide, depth), wideStride, depthStride, isUnsigned,
+            gather ? std::optional(gather->from(wide, depth)) : std::nullopt};
   }
 };
 
-/// The result, while one block of the reduction is added to it.
+/// The sums, while one block of the reduction is added to them.
 struct Output {
   Address origin;
   Index rowStride;
@@ -49,11 +53,18 @@ struct Machine {
   Index l3Bytes;
 };
 
+/// The elements of one cache line.
+int64_t countPerLine(Address address);
+
 class Matmul {
 public:
-  /// `initial` is the scalar that the result starts as, or null to add to what it holds.
-  Matmul(Emitter &b, const Contraction &contraction, sw::MatmulScheduleAttr schedule,
-         Value initial);
+  Matmul(Evaluator &evaluator, const Contraction &contraction, sw::MatmulScheduleAttr schedule);
+
+  /// Scratch in which sums wait for the epilogue, from where row 0 and column 0 would be.
+  struct Kept {
+    Address origin;
+    Index rowStride;
+  };
 
   /// The operands for one block of the reduction, each from the block's first element.
   struct Block {
@@ -64,8 +75,9 @@ public:
   };
 
   /// Blocks are numbered across the outer reduction loops too, and there is always at least one.
-  Index countBlocks(const Split &depth) const { return outerDepth * depth.parts; }
-  Block getBlock(Index batch, const Split &depth, Index block) const;
+  Index countBlocks(const Split &depth) const { return outer.size * depth.parts / slices; }
+  /// The output is `kept`, if the matmul keeps its sums.
+  Block getBlock(Index batch, const Split &depth, Index block, const Kept &kept = {}) const;
 
   /// Cuts k into the fewest even blocks of at most `longest`, which is at least `least`.
   Split splitDepth(Index longest, int64_t least, int64_t unit) const;
@@ -76,9 +88,10 @@ public:
   /// How many threads the work is worth.
   Index countUsefulWorkers() const;
 
-  /// Runs `body` for each batch and range of columns, in parallel. `setUp` runs once a workgroup.
+  /// Runs `body` for each batch and range of columns, in parallel, and then the epilogue. `setUp`
+  /// runs once a workgroup.
   void forEachPart(Index workers, const Split &columns, function_ref<void()> setUp,
-                   function_ref<void(Index batch, Index first, Index last)> body) const;
+                   function_ref<void(Index batch, Index first, Index last, const Kept &)>) const;
 
   /// Runs `body` with the first row and the height of each tile of up to `rows` rows.
   void forEachRowTile(int64_t rows, function_ref<void(Index, int64_t)> body) const;
@@ -86,31 +99,64 @@ public:
   /// The sizes that tiles of up to `rows` rows can have, the usual one first.
   SmallVector<int64_t> getTileHeights(int64_t rows) const;
 
+  /// Between rows of kept sums, for the longest of `columns`.
+  Index getKeptStride(const Split &columns) const;
+
+  /// Makes results of whole sums, if they are kept, from `sums.origin` on. `column` is a multiple
+  /// of `unit`.
+  void finish(Index batch, Index row, Index rows, Index column, Index columns, int64_t unit,
+              const Kept &sums) const;
+
+  /// Fetches what the epilogue will read and write for these results.
+  void prefetchResults(Index batch, Index row, int64_t rows, Index column, int64_t columns) const;
+
+  /// Runs `emitNest`, and adds up the slices of k that it leaves.
+  void emit(function_ref<void()> emitNest);
+
   Emitter &b;
   Index m;
   Index n;
   Index k;
+  /// A long k is cut into this many slices, each a batch of its own. It follows from sizes alone.
+  Index slices;
   Index batches;
   Machine machine;
   /// For their types and strides. A packed rhs has a depth stride of one panel's width.
   Factor lhs;
   Factor rhs;
   sw::PackedAttr rhsPacking;
+  /// Whether sums go to scratch and from there through `finish`, and not straight to the result.
+  bool keepsSums;
+  Type sumType;
 
 private:
-  /// A group of loops around the matmul, with its stride in the lhs, the rhs and the output.
-  struct OuterLoop {
-    Index size;
-    std::array<Index, 3> strides;
-  };
+  Factor makeFactor(const Contraction &contraction, unsigned input, const Axis &wide,
+                    const Axis &depth, Layout &layout);
+  void setUpResult(const Contraction &contraction);
+  Index countSlices() const;
+  Position locateBatch(Index batch) const;
+  void storeResults(const Position &loops, Value sums, Lanes lanes) const;
 
+  Evaluator &evaluator;
+  linalg::LinalgOp op;
+  int64_t resultLanes;
+  Axis batchAxis;
+  Axis rowAxis;
+  Axis columnAxis;
+  /// The reduction loops around the matmul.
+  Axis outer;
+  Layout lhsLayout;
+  Layout rhsLayout;
+  Layout resultLayout;
+  /// Its strides are 0 where the result has none.
   Output output;
-  Index outerDepth;
-  SmallVector<OuterLoop> batchLoops;
-  SmallVector<OuterLoop> reductionLoops;
+  /// The buffers of the result's shape that the epilogue touches.
+  SmallVector<Address> streamed;
+  /// The sums of each slice, as [batch][m][n].
+  Address partial;
 };
 
-/// Emits, before the contraction `op`, loops that compute the results of its kernel.
+/// Emits the kernel whose main op is the contraction `op`.
 void expandMatmul(Operation *op, sw::MatmulScheduleAttr schedule);
 
 /// Packs blocks of the rhs, or reads a packed one. Handles any size.

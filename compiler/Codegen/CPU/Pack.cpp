@@ -4,6 +4,9 @@
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+#include <numeric>
 
 namespace stepwell {
 
@@ -52,9 +55,86 @@ struct Packer {
 
 } // namespace
 
+/// Scratch of the worker that the insertion point is in, which must be inside a grid.
+static Address allocateForWorker(Emitter &b, Type element, int64_t count) {
+  Operation *parent = b.getInsertionBlock()->getParentOp();
+  auto grid = isa<scf::ForallOp>(parent) ? cast<scf::ForallOp>(parent)
+                                         : parent->getParentOfType<scf::ForallOp>();
+  OpBuilder::InsertionGuard guard(b);
+  b.setInsertionPointToStart(grid.getBody());
+  return allocateScratch(b, element, count);
+}
+
+/// Gathers a block in pieces of `pieceWidth` that stay in L1, and gives each to `pack` as a plain
+/// matrix, with its place in the block and its sizes.
+static void packInPieces(Emitter &b, const Gather &gather, Index width, Index depth, Type element,
+                         int64_t pieceWidth,
+                         function_ref<void(const Factor &, Index, Index, Index, Index)> pack) {
+  constexpr int64_t kPieceBytes = 8 << 10;
+  int64_t bytes = getElementBytes(element);
+  int64_t line = kCacheLineBytes / bytes;
+  int64_t unit = std::lcm(gather.depthUnit, kSquareSide);
+  int64_t pieceDepth = std::max<int64_t>(kPieceBytes / bytes / pieceWidth / unit, 1) * unit;
+  Address stage = allocateForWorker(b, element, pieceWidth * (pieceDepth + line));
+  auto emitPiece = [&](Index w, Index k) {
+    Index across = min(width - w, pieceWidth);
+    Index along = min(depth - k, pieceDepth);
+    if (gather.input->isAlongDepth) {
+      gather.from(w, k).copyRows(b, across, along, stage, pieceDepth + line);
+      return pack({stage, pieceDepth + line, 1}, w, k, across, along);
+    }
+    gather.from(w, k).copyColumns(
+        b, across, along, std::gcd(pieceWidth, kSquareSide),
+        [&](Index column) { return stage + column; }, pieceWidth);
+    pack({stage, 1, pieceWidth}, w, k, across, along);
+  };
+  emitFor(b, 0, width, pieceWidth,
+          [&](Index w) { emitFor(b, 0, depth, pieceDepth, [&](Index k) { emitPiece(w, k); }); });
+}
+
+static void packGatheredRows(Emitter &b, const Gather &gather, Index rows, Index depth,
+                             const Factor &packed, int64_t depthMultiple) {
+  constexpr int64_t kRowsAtOnce = 2 * kSquareSide;
+  Type element = packed.origin.getElementType();
+  if (gather.input->isAlongDepth)
+    gather.copyRows(b, rows, depth, packed.origin, packed.wideStride);
+  else
+    packInPieces(b, gather, rows, depth, element, kRowsAtOnce,
+                 [&](const Factor &piece, Index row, Index k, Index across, Index along) {
+                   packRows(b, piece, across, along, packed.at(row, k), packed.wideStride, 1);
+                 });
+  if (depthMultiple > 1)
+    emitFor(b, 0, rows, 1, [&](Index row) {
+      storeVector(b, zeroOf(b, VectorType::get({depthMultiple}, element)), packed.at(row, depth));
+    });
+}
+
+static void packGatheredPanels(Emitter &b, Gather gather, Index columns, Index depth,
+                               Address target, int64_t panelWidth, Index panelStride,
+                               const CpuInstruction &instruction) {
+  gather.wideUnit = panelWidth;
+  if (!gather.input->isAlongDepth && instruction.k == 1)
+    return gather.copyColumns(
+        b, columns, depth, instruction.getWidth(),
+        [&](Index column) {
+          return target + column / panelWidth * panelStride + column % panelWidth;
+        },
+        panelWidth);
+  packInPieces(b, gather, columns, depth, target.getElementType(), panelWidth,
+               [&](const Factor &piece, Index column, Index k, Index across, Index along) {
+                 packPanels(b, piece, across, along,
+                            target + column / panelWidth * panelStride + k * panelWidth, panelWidth,
+                            panelStride, instruction);
+               });
+}
+
 Factor packRows(Emitter &b, const Factor &source, Index rows, Index depth, Address target,
                 Index rowStride, int64_t depthMultiple) {
   Factor packed = {target, rowStride, 1};
+  if (source.gather) {
+    packGatheredRows(b, *source.gather, rows, depth, packed, depthMultiple);
+    return packed;
+  }
   auto place = [&](Index row, Index k) { return packed.at(row, k); };
   auto convert = [&](Value x) { return widen(b, x, target.getElementType(), source.isUnsigned); };
 
@@ -91,8 +171,11 @@ Factor packRows(Emitter &b, const Factor &source, Index rows, Index depth, Addre
 
 void packPanels(Emitter &b, const Factor &source, Index columns, Index depth, Address target,
                 int64_t panelWidth, Index panelStride, const CpuInstruction &instruction) {
+  if (source.gather)
+    return packGatheredPanels(b, *source.gather, columns, depth, target, panelWidth, panelStride,
+                              instruction);
   int64_t group = instruction.k;
-  int64_t line = kCacheLineBytes / getElementBytes(source.origin.getElementType());
+  int64_t line = countPerLine(source.origin);
   auto place = [&](Index column, Index k) {
     return target + column / panelWidth * panelStride +
            (k / group * panelWidth + column % panelWidth) * group + k % group;

@@ -9,6 +9,7 @@
 namespace stepwell {
 
 /// Row r goes to `target + r * rowStride`, padded to a multiple of `depthMultiple`. Gives the copy.
+/// If `source` is gathered, each row needs a cache line to spare.
 Factor packRows(Emitter &b, const Factor &source, Index rows, Index depth, Address target,
                 Index rowStride, int64_t depthMultiple);
 

@@ -57,3 +57,48 @@ func.func @other_users_keep_the_producer(%a: tensor<4x4xf32>, %c: tensor<4x4xf32
       -> tensor<4x4xf32>
   return %t, %r : tensor<4x4xf32>, tensor<4x4xf32>
 }
+
+// CHECK-LABEL: @zero_point_moves_into_an_op_of_its_own
+//       CHECK:   %[[CENTRED:.+]] = linalg.generic {{.*}} ins(%arg0 : tensor<4x8xi8>)
+//       CHECK:     arith.subi
+//       CHECK:     arith.trunci {{.*}} : i32 to i16
+//       CHECK:   linalg.generic {{.*}} ins(%[[CENTRED]], %arg1 : tensor<4x8xi16>, tensor<8x6xi8>)
+func.func @zero_point_moves_into_an_op_of_its_own(%a: tensor<4x8xi8>, %b: tensor<8x6xi8>,
+                                                  %c: tensor<4x6xi32>) -> tensor<4x6xi32> {
+  %left = arith.constant -128 : i32
+  %right = arith.constant 0 : i32
+  %r = linalg.quantized_matmul ins(%a, %b, %left, %right : tensor<4x8xi8>, tensor<8x6xi8>, i32, i32)
+      outs(%c : tensor<4x6xi32>) -> tensor<4x6xi32>
+  return %r : tensor<4x6xi32>
+}
+
+// CHECK-LABEL: @unknown_zero_point_keeps_all_bits
+//       CHECK:   linalg.generic {{.*}} ins(%{{.+}}, %{{.+}} : tensor<4x8xi32>, tensor<8x6xi32>)
+func.func @unknown_zero_point_keeps_all_bits(%a: tensor<4x8xi8>, %b: tensor<8x6xi8>, %point: i32,
+                                             %c: tensor<4x6xi32>) -> tensor<4x6xi32> {
+  %r = linalg.quantized_matmul ins(%a, %b, %point, %point : tensor<4x8xi8>, tensor<8x6xi8>, i32, i32)
+      outs(%c : tensor<4x6xi32>) -> tensor<4x6xi32>
+  return %r : tensor<4x6xi32>
+}
+
+// CHECK-LABEL: @groups_of_weights_become_loops
+//       CHECK:   linalg.generic {{.*}} ins(%{{.+}}, %{{.+}} : tensor<4x2x32xf32>, tensor<2x32x6xf32>)
+func.func @groups_of_weights_become_loops(%x: tensor<4x64xf32>, %q: tensor<2x32x6xi8>,
+                                          %scales: tensor<2x6xf32>, %c: tensor<4x6xf32>)
+    -> tensor<4x6xf32> {
+  %empty = tensor.empty() : tensor<2x32x6xf32>
+  %w = linalg.generic {indexing_maps = [affine_map<(g, j, n) -> (g, j, n)>,
+                                        affine_map<(g, j, n) -> (g, n)>,
+                                        affine_map<(g, j, n) -> (g, j, n)>],
+                       iterator_types = ["parallel", "parallel", "parallel"]}
+      ins(%q, %scales : tensor<2x32x6xi8>, tensor<2x6xf32>) outs(%empty : tensor<2x32x6xf32>) {
+  ^bb0(%weight: i8, %scale: f32, %out: f32):
+    %wide = arith.sitofp %weight : i8 to f32
+    %scaled = arith.mulf %wide, %scale : f32
+    linalg.yield %scaled : f32
+  } -> tensor<2x32x6xf32>
+  %flat = tensor.collapse_shape %w [[0, 1], [2]] : tensor<2x32x6xf32> into tensor<64x6xf32>
+  %r = linalg.matmul ins(%x, %flat : tensor<4x64xf32>, tensor<64x6xf32>) outs(%c : tensor<4x6xf32>)
+      -> tensor<4x6xf32>
+  return %r : tensor<4x6xf32>
+}

@@ -59,12 +59,12 @@ func.func @adjacent_loops_merge(%a: tensor<3x5x4x8xf32>, %b: tensor<4x8x32xf32>,
 
 // CHECK-LABEL: sw.kernel @loops_in_different_orders_do_not_merge
 //  CHECK-SAME:   #sw.matmul_schedule<m = [0], n = [1], k = [{{[23]}}],
-func.func @loops_in_different_orders_do_not_merge(%a: tensor<5x4x8xf32>, %b: tensor<8x4x32xf32>,
+func.func @loops_in_different_orders_do_not_merge(%a: tensor<5x4x80xf32>, %b: tensor<80x4x32xf32>,
                                                   %c: tensor<5x32xf32>) -> tensor<5x32xf32> {
   %r = linalg.contract indexing_maps = [affine_map<(m, n, j, k) -> (m, j, k)>,
                                         affine_map<(m, n, j, k) -> (k, j, n)>,
                                         affine_map<(m, n, j, k) -> (m, n)>]
-      ins(%a, %b : tensor<5x4x8xf32>, tensor<8x4x32xf32>) outs(%c : tensor<5x32xf32>)
+      ins(%a, %b : tensor<5x4x80xf32>, tensor<80x4x32xf32>) outs(%c : tensor<5x32xf32>)
       -> tensor<5x32xf32>
   return %r : tensor<5x32xf32>
 }
