@@ -213,7 +213,8 @@ class Builder:
         """For an op that upstream cannot lower: the oracle gets what `spell_out` writes instead."""
         self.readers = (ORACLE,)
         plain = spell_out()
-        value = self.like(f"tensor.cast {plain} : $T to $T", plain)
+        rename = "arith.bitcast" if plain.shape is None else "tensor.cast"
+        value = self.like(f"{rename} {plain} : $T to $T", plain)
         self.readers = (OURS,)
         self.define(text, value.element, value.shape, name=value.name)
         self.readers = (OURS, ORACLE)
@@ -256,7 +257,9 @@ class Builder:
             # Few distinct values make ties.
             return np.asarray(array % 3).astype(array.dtype) if self.chance(0.2) else array
         steps = int(bounds.largest / bounds.step)
-        array = np.array(self.data.integers(-steps, steps, shape, endpoint=True) * bounds.step, float)
+        array = np.array(
+            self.data.integers(-steps, steps, shape, endpoint=True) * bounds.step, float
+        )
         odd = [np.nan, np.inf, -np.inf] if bounds.special == WITH_INFINITY else [np.nan]
         for _ in range(self.rng.randint(0, 3) if bounds.special and array.size else 0):
             array.reshape(-1)[self.rng.randrange(array.size)] = self.choose(odd)

@@ -9,7 +9,6 @@ from e2e.generator.builder import (
     FLOATS,
     INNER_ELEMENTS,
     INTEGERS,
-    ORACLE,
     derive,
     dims,
     either,
@@ -100,11 +99,14 @@ def partial_write(p):
     def body(new, old):
         if x.rank == 2:
             return [accumulate(p, "add", new, old, volume(x.shape).most)]
-        # Upstream drops the rest of a destination that the body does not read.
-        p.readers, readers = (ORACLE,), p.readers
-        binary(p, "maximumf" if old.is_float else "ori", old, old)
-        p.readers = readers
-        return [replace(new, bounds=either(new, old))]
+
+        def read_both():
+            # Upstream drops the rest of a destination that the body does not read.
+            here = p.define("linalg.index 0 : index", "index")
+            never = scalars.compare(p, here, p.constant(-1, "index"), "eq")
+            return scalars.select(p, never, old, new)
+
+        return [p.spelled_twice(f"arith.bitcast {new} : $T to $T", read_both)]
 
     reductions = (0, 1) if x.rank == 2 else ()
     return p.generic(x.shape, [(x, dims(range(x.rank)))], [(into, at)], body, reductions)

@@ -20,6 +20,7 @@ PASSES = [
     "allow-return-allocs-from-loops function-boundary-type-conversion=identity-layout-map",
     "--convert-linalg-to-loops",
     "--scf-forall-to-for",
+    "--memref-expand",
     "--expand-strided-metadata",
     "--lower-affine",
     "--arith-expand",
