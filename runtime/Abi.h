@@ -14,7 +14,7 @@ namespace stepwell::abi {
 inline constexpr uint32_t kVersion = 1;
 
 /// Zero is success. Otherwise the cause is already recorded in the runtime, and the code that
-/// sees it returns it at once. The runtime then frees whatever the call still holds.
+/// sees it returns. The runtime then frees whatever the call still holds.
 using Status = int32_t;
 
 //===--- Kernels on the CPU -------------------------------------------------------------------===//
@@ -113,7 +113,8 @@ constexpr int64_t immediateOperand(int64_t number) { return number * 2; }
 constexpr int64_t slotOperand(int64_t slot) { return slot * 2 + 1; }
 
 /// Pointers passed in need only live until the entry returns. An entry that returns a pointer
-/// returns null on failure.
+/// returns null on failure. After one failure every entry fails, and looks at no buffer, so host
+/// code need not test each.
 struct HostTable {
   /// The call's slots, which are words that operands can name. Called at most once.
   int64_t *(*slots)(Call *call, int64_t count);

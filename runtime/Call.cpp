@@ -56,7 +56,11 @@ constinit const abi::HostTable Call::kHostTable{
             return self.stream.allocate(bytes, buffer);
           });
         },
-    .release = [](abi::Call *call, abi::Buffer *buffer) { from(call).stream.release(buffer); },
+    .release =
+        [](abi::Call *call, abi::Buffer *buffer) {
+          if (Call &self = from(call); !self.error.failed())
+            self.stream.release(buffer);
+        },
     .tensorResult =
         [](abi::Call *call, int64_t index, const int64_t *shape) {
           return enterFor<abi::Buffer>(call, [&](Call &self, abi::Buffer *&buffer) {

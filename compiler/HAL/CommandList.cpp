@@ -4,13 +4,6 @@
 
 namespace stepwell {
 
-Value callHost(NativeBuilder &native, LLVM::LLVMFuncOp function, size_t entry, Type result,
-               ValueRange arguments) {
-  Values all = {function.getArgument(1)};
-  llvm::append_range(all, arguments);
-  return native.call(function.getArgument(0), entry, result, all);
-}
-
 /// The word of a constant, if that is small enough to be an operand.
 static std::optional<int64_t> getImmediate(Value value) {
   APInt bits;
@@ -27,9 +20,9 @@ CommandList::CommandList(Emitter &b, LLVM::LLVMFuncOp function, const LLVMTypeCo
       name((function.getName() + ".commands").str()) {
   b.setInsertionPointToStart(&function.front());
   slotCountOp = native.integer(0).getDefiningOp<LLVM::ConstantOp>();
-  slots = callHost(native, function, offsetof(abi::HostTable, slots), native.pointerType(),
-                   slotCountOp.getResult());
+  slots = call(offsetof(abi::HostTable, slots), native.pointerType(), slotCountOp.getResult());
   native.propagateIfNull(slots);
+  mayHaveFailed = false;
 }
 
 void CommandList::add(abi::Opcode opcode, ArrayRef<int64_t> fields) {
@@ -65,14 +58,29 @@ void CommandList::addOperand(Index value) {
     addOperand(value.get(b));
 }
 
-void CommandList::flush() {
-  if (flushed == words.size())
-    return;
+Value CommandList::call(size_t entry, Type result, ValueRange arguments) {
+  mayHaveFailed |= static_cast<bool>(result);
+  Values all = {function.getArgument(1)};
+  llvm::append_range(all, arguments);
+  return native.call(function.getArgument(0), entry, result, all);
+}
+
+Value CommandList::record() {
   add(abi::Opcode::End);
   Value start = native.offset(LLVM::AddressOfOp::create(b, native.pointerType(), name),
                               8 * std::exchange(flushed, words.size()));
-  sw::PropagateOp::create(
-      b, callHost(native, function, offsetof(abi::HostTable, record), b.getI32Type(), start));
+  return call(offsetof(abi::HostTable, record), b.getI32Type(), start);
+}
+
+void CommandList::flush() {
+  if (flushed != words.size())
+    record();
+}
+
+void CommandList::leaveIfFailed() {
+  if (mayHaveFailed || flushed != words.size())
+    sw::PropagateOp::create(b, record());
+  mayHaveFailed = false;
 }
 
 void CommandList::finish() {

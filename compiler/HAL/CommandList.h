@@ -12,10 +12,6 @@
 
 namespace stepwell {
 
-/// In an `abi::Function`, calls the entry of the host table that is at byte `entry`.
-Value callHost(NativeBuilder &native, LLVM::LLVMFuncOp function, size_t entry, Type result,
-               ValueRange arguments);
-
 class CommandList {
 public:
   /// `function` is still empty. Code is emitted wherever `b` is at the time.
@@ -31,7 +27,12 @@ public:
 
   /// Has the runtime go through what was added since the last time.
   void flush();
+  /// Flushes, and returns from the function if anything has failed.
+  void leaveIfFailed();
   void finish();
+
+  /// Calls the entry of the host table that is at byte `entry`. One with a result may fail.
+  Value call(size_t entry, Type result, ValueRange arguments);
 
   /// Returns the first.
   int64_t reserveSlots(int64_t count) { return std::exchange(slotCount, slotCount + count); }
@@ -42,7 +43,12 @@ public:
   Value spill(ValueRange fields);
   Value toWord(Value scalar);
 
+  /// Whether something may have, on the way to the insertion point.
+  bool mayHaveFailed = false;
+
 private:
+  Value record();
+
   Emitter &b;
   NativeBuilder native;
   LLVM::LLVMFuncOp function;

@@ -1,9 +1,8 @@
 // Turns an exported function into an `abi::Function`:
 //   %t = memref.alloc(%n); sw.dispatch @k outs(%t); sw.fence; sw.dispatch @l outs(%t)
 //   ->  slots[0] = n; slots[1] = table->allocate(call, F32, 1, slots); table->record(call, list)
-// with an early return after each call that can fail, and the commands in a constant list. A buffer
-// may live on a device, so host code holds it as a handle, a byte offset and its sizes, and never
-// as a pointer.
+// with the commands in a constant list. A buffer may live on a device, so host code holds it as a
+// handle, a byte offset and its sizes, and never as a pointer.
 
 #include "compiler/Codegen/Common/LowerToLLVM.h"
 #include "compiler/Codegen/Common/NativeCalls.h"
@@ -14,6 +13,7 @@
 #include "compiler/HAL/Passes.h"
 #include "runtime/Abi.h"
 
+#include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -32,6 +32,15 @@ using abi::Opcode;
 constexpr size_t kMostOptimizedOps = 2000;
 
 static bool isBuffer(Value value) { return isa<MemRefType>(value.getType()); }
+
+/// After a failure the runtime does nothing, and host code runs on with any values. Branching out
+/// only where that could do harm keeps the blocks few, which LLVM needs to take linear time.
+static bool mustNotFollowFailure(Operation *op) {
+  bool endsTrip =
+      op->hasTrait<OpTrait::IsTerminator>() && isa<LoopLikeOpInterface>(op->getParentOp());
+  return endsTrip || isa<LoopLikeOpInterface>(op) ||
+         (isa<arith::ArithDialect, affine::AffineDialect>(op->getDialect()) && !isSafeScalarOp(op));
+}
 
 namespace {
 
@@ -126,8 +135,9 @@ private:
         lowered.push_back(op);
         continue;
       }
-      // What follows may rely on the checks in the list so far, or on its commands.
-      if (!isSafeScalarOp(op))
+      if (mustNotFollowFailure(op))
+        list.leaveIfFailed();
+      else if (!isSafeScalarOp(op))
         list.flush();
       if (lowerCall(op)) {
         lowered.push_back(op);
@@ -207,7 +217,7 @@ private:
                                  0, sizes};
         })
         .Case([&](memref::DeallocOp release) {
-          call(offsetof(HostTable, release), nullptr, buffers[release.getMemref()].handle);
+          list.call(offsetof(HostTable, release), nullptr, buffers[release.getMemref()].handle);
         })
         .Case([&](sw::ResultOp result) {
           SmallVector<Index> sizes = getSizes(result.getType(), result.getSizes());
@@ -244,14 +254,17 @@ private:
     for (Value result : llvm::make_filter_range(op->getResults(), isBuffer))
       rest = rest.drop_front(receive(result, rest));
 
+    bool mayHaveFailed = list.mayHaveFailed;
     for (Region &region : flat->getRegions()) {
       for (Block &block : region) {
+        bool afterOthers = std::exchange(list.mayHaveFailed, mayHaveFailed);
         for (Value argument : llvm::filter_to_vector(block.getArguments(), isBuffer))
           receive(argument, llvm::map_to_vector(getFieldTypes(argument), [&](Type type) -> Value {
                     return block.addArgument(type, argument.getLoc());
                   }));
         if (failed(lowerFrom(&block.front())))
           return failure();
+        list.mayHaveFailed |= afterOthers;
       }
     }
     return success();
@@ -339,8 +352,8 @@ private:
       position = position * size + Index(b, index);
     int64_t bytes = getElementBytes(load.getType());
     Value target = list.getAddress(list.reserveSlots(llvm::divideCeil(bytes, 8)));
-    command(offsetof(HostTable, read),
-            {list.spill(bind(load.getMemref(), position * bytes)), target, word(bytes)});
+    list.call(offsetof(HostTable, read), b.getI32Type(),
+              {list.spill(bind(load.getMemref(), position * bytes)), target, word(bytes)});
     load.replaceAllUsesWith(native.bridge(
         native.load(converter.convertType(load.getType()), target, 0), load.getType()));
   }
@@ -360,37 +373,26 @@ private:
                     word(getRuntimeType(getDeclaredElementType(expect))), word(type.getRank()),
                     word(!expect.getAbsolute()), tolerance(expect.getAbsoluteAttr()),
                     tolerance(expect.getRelativeAttr())});
-    command(offsetof(HostTable, expect),
-            {expectation, refer(expect.getActual()), refer(expect.getExpected())});
+    list.call(offsetof(HostTable, expect), b.getI32Type(),
+              {expectation, refer(expect.getActual()), refer(expect.getExpected())});
   }
 
   void lowerExpectTrue(sw::ExpectTrueOp expect) {
     emitIf(b, ~Condition(b, expect.getCondition()), [&] {
       std::string message = describeLocation(expect.getLoc()) + ": " + expect.getMessage().str();
-      call(offsetof(HostTable, mismatch), nullptr, native.string(message, symbols));
+      list.call(offsetof(HostTable, mismatch), nullptr, native.string(message, symbols));
     });
   }
 
   void lowerReturn(Operation *op) {
     for (auto [index, result] : llvm::enumerate(op->getOperands()))
       if (!isBuffer(result))
-        call(offsetof(HostTable, scalarResult), nullptr, {word(Index(index)), list.toWord(result)});
+        list.call(offsetof(HostTable, scalarResult), nullptr,
+                  {word(Index(index)), list.toWord(result)});
     LLVM::ReturnOp::create(b, native.integer(0, 32));
   }
 
-  Value call(size_t entry, Type result, ValueRange arguments) {
-    return callHost(native, function, entry, result, arguments);
-  }
-
-  void command(size_t entry, ValueRange arguments) {
-    sw::PropagateOp::create(b, call(entry, b.getI32Type(), arguments));
-  }
-
-  Value acquire(size_t entry, ValueRange arguments) {
-    Value handle = call(entry, pointer, arguments);
-    native.propagateIfNull(handle);
-    return handle;
-  }
+  Value acquire(size_t entry, ValueRange arguments) { return list.call(entry, pointer, arguments); }
 
   Value word(Index value) {
     return value.known() ? native.integer(*value.known()) : native.bridge(value.get(b), i64);

@@ -37,20 +37,6 @@ static bool isTensor(Value value) { return isa<TensorType>(value.getType()); }
 
 static Values tensorsOf(ValueRange values) { return llvm::filter_to_vector(values, isTensor); }
 
-/// Folding makes a selection of a branch that only yields.
-static void restoreBranch(arith::SelectOp select) {
-  if (!isTensor(select) || isTensor(select.getCondition()))
-    return;
-  Emitter b(select.getLoc(), select);
-  auto branch = scf::IfOp::create(b, select.getType(), select.getCondition(), true, true);
-  for (auto [region, value] : llvm::zip(branch.getRegions(), select.getOperands().drop_front())) {
-    b.setInsertionPointToStart(&region->front());
-    scf::YieldOp::create(b, value);
-  }
-  select->replaceAllUsesWith(branch);
-  select.erase();
-}
-
 namespace {
 
 /// What a tensor has become.
@@ -90,7 +76,6 @@ public:
       : function(function), b(function.getLoc(), function.getContext()) {}
 
   void run() {
-    function.walk(restoreBranch);
     findLastUses();
     Block &block = function.front();
     b.setInsertionPointToStart(&block);

@@ -9,7 +9,7 @@ def AssignBuffersPass : Pass<"stream-assign-buffers", "::mlir::func::FuncOp"> {
     which its old names no longer use. Nothing is freed yet.
   }];
   let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::memref::MemRefDialect",
-                           "::mlir::scf::SCFDialect", "::stepwell::sw::SwDialect"];
+                           "::stepwell::sw::SwDialect"];
 }
 
 def HoistScalarsPass : Pass<"stream-hoist-scalars", "::mlir::func::FuncOp"> {

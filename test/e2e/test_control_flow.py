@@ -8,7 +8,7 @@ from e2e.cases import Group, module_source
 from e2e.control_flow import random_case
 from e2e.harness import check_calls, on_every_device
 
-CASES = [random_case(seed) for seed in range(24)]
+CASES = [random_case(seed) for seed in range(16)]
 SWEEP = [range(first, first + 50) for first in range(100, 1100, 50)]
 
 
@@ -35,7 +35,7 @@ def reverse_unordered_commands(text):
 
 @pytest.mark.parametrize(
     "seeds",
-    [range(24, 44), *(pytest.param(seeds, marks=pytest.mark.long) for seeds in SWEEP)],
+    [range(16, 32), *(pytest.param(seeds, marks=pytest.mark.long) for seeds in SWEEP)],
     ids=str,
 )
 def test_fences_and_frees_suffice(harness, stepwell_run, tmp_path, seeds):

@@ -54,7 +54,9 @@ def test_a_loop_updates_the_result_and_not_the_argument(call):
 def test_a_million_trips_hold_three_tensors(call):
     step = np.linalg.matrix_power(np.array([[0, 1], [1, 1]], np.int32), MILLION)
     a = numbers(16)
-    assert_array_equal(call("swapping", a, *scalars(MILLION, MILLION)), a * step[0, 0] + a * step[0, 1])
+    assert_array_equal(
+        call("swapping", a, *scalars(MILLION, MILLION)), a * step[0, 0] + a * step[0, 1]
+    )
     assert call.statistics.temporary == 3 * a.nbytes
 
 

@@ -91,6 +91,9 @@ TEST_P(Conformance, BytesSurviveUploadCopyAndDownload) {
     commands->download(second.at(3), received.data(), size);
     ASSERT_TRUE(succeeds(run()));
     EXPECT_TRUE(sent == received) << size;
+    received.assign(size, '\0');
+    ASSERT_TRUE(succeeds(device->read(second.at(3), received.data(), size)));
+    EXPECT_TRUE(sent == received) << size;
   }
 }
 

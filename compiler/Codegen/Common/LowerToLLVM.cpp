@@ -24,6 +24,8 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/UB/IR/UBOps.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
+#include "mlir/IR/Iterators.h"
+#include "mlir/Rewrite/PatternApplicator.h"
 
 namespace stepwell {
 #define GEN_PASS_DEF_LOWERKERNELSTOLLVMPASS
@@ -147,6 +149,24 @@ struct LowerView : ConvertOpToLLVMPattern<sw::ViewOp> {
 
 } // namespace
 
+/// Last op first. Each splits its block, so upstream's order moves a quadratic number of ops.
+static void lowerToBranches(ModuleOp module) {
+  SmallVector<Operation *> structured;
+  module.walk<WalkOrder::PreOrder, ReverseIterator>([&](Operation *op) {
+    if (isa<scf::SCFDialect>(op->getDialect()) && op->getNumRegions() != 0)
+      structured.push_back(op);
+  });
+  RewritePatternSet patterns(module.getContext());
+  populateSCFToControlFlowConversionPatterns(patterns);
+  FrozenRewritePatternSet frozen(std::move(patterns));
+  PatternApplicator applicator(frozen);
+  applicator.applyDefaultCostModel();
+  PatternRewriter rewriter(module.getContext());
+  // What does not convert is reported with all else that is left.
+  for (Operation *op : structured)
+    (void)applicator.matchAndRewrite(op, rewriter);
+}
+
 /// `scf` has no early return, so this waits until the function is blocks and branches.
 static void lowerPropagate(sw::PropagateOp op) {
   Block *before = op->getBlock();
@@ -167,13 +187,7 @@ static void lowerPropagate(sw::PropagateOp op) {
 LogicalResult convertToLLVM(ModuleOp module, const LLVMTypeConverter &converter,
                             RewritePatternSet patterns) {
   MLIRContext *context = module.getContext();
-  ConversionTarget unstructured(*context);
-  unstructured.addIllegalDialect<scf::SCFDialect>();
-  unstructured.markUnknownOpDynamicallyLegal([](Operation *) { return true; });
-  RewritePatternSet toBranches(context);
-  populateSCFToControlFlowConversionPatterns(toBranches);
-  if (failed(applyPartialConversion(module, unstructured, std::move(toBranches))))
-    return failure();
+  lowerToBranches(module);
   SmallVector<sw::PropagateOp> propagations;
   module.walk([&](sw::PropagateOp op) { propagations.push_back(op); });
   // Last first, so that each split moves few ops.

@@ -26,12 +26,10 @@ func.func @name_stays_only_in_the_signature()
 //       CHECK:   llvm.mlir.constant(16 : i64)
 //  CHECK-NEXT:   llvm.getelementptr %arg0[
 //       CHECK:   %[[BUFFER:.+]] = llvm.call %{{.+}}(%arg1, {{.*}} -> !llvm.ptr
-//       CHECK:   llvm.icmp "eq" %[[BUFFER]]
-//       CHECK:   llvm.cond_br
 //       CHECK:   llvm.mlir.constant(24 : i64)
 //  CHECK-NEXT:   llvm.getelementptr %arg0[
 //       CHECK:   llvm.call %{{.+}}(%arg1, %[[BUFFER]])
-func.func @allocation_is_checked_and_released(%n: index) {
+func.func @allocation_is_released(%n: index) {
   %buffer = memref.alloc(%n) : memref<?xf32>
   memref.dealloc %buffer : memref<?xf32>
   return
@@ -42,9 +40,9 @@ func.func @allocation_is_checked_and_released(%n: index) {
 //  CHECK-SAME:   dense<[5, 0, 2, {{[0-9]+}}, {{[0-9]+}}, 1, 1, 1, 1, 0, 14, 3, 0, 3, 2, 3, 0, 5, 8, 16, 0]>
 //       CHECK: llvm.func internal @host.2
 //       CHECK:   llvm.call {{.*}} -> !llvm.ptr
-//       CHECK:   %[[STATUS:.+]] = llvm.call {{.*}} -> i32
+//       CHECK:   llvm.call {{.*}} -> i32
 //   CHECK-NOT:   llvm.call
-//       CHECK:   llvm.return %[[STATUS]]
+//       CHECK:   llvm.return
 func.func @commands_are_one_list(%m: memref<2xf32>, %other: memref<3xf32>, %ok: i1) {
   sw.assert %ok, "x" loc(unknown)
   %seven = arith.constant 7 : index
@@ -58,6 +56,7 @@ func.func @commands_are_one_list(%m: memref<2xf32>, %other: memref<3xf32>, %ok: 
 // CHECK-LABEL: llvm.func internal @host.3
 //       CHECK:   llvm.call {{.*}} -> !llvm.ptr
 //       CHECK:   llvm.call {{.*}} -> i32
+//       CHECK:   llvm.cond_br
 //       CHECK:   llvm.udiv
 func.func @division_waits_for_its_check(%n: index, %ok: i1) -> index {
   sw.assert %ok, "division by zero"
