@@ -127,7 +127,7 @@ private:
   LogicalResult printProgram(const Phase &last) {
     program.get()->setAttr(sw::SwDialect::kPhaseAttr, StringAttr::get(&context, last.name));
     llvm::raw_string_ostream stream(result.output);
-    program->print(stream);
+    program->print(stream, printingFlags);
     return success();
   }
 
@@ -154,6 +154,8 @@ private:
 
   const CompileOptions &options;
   CompileResult &result;
+  /// Read first: lld, which work on constants runs, resets the options that they come from.
+  OpPrintingFlags printingFlags;
   MLIRContext context;
   llvm::SourceMgr sources;
   DiagnosticCollector diagnostics;

@@ -9,6 +9,8 @@ DTYPES = {
     "uint8": "U8",
     "int8": "I8",
     "int32": "I32",
+    "float8_e4m3fn": "F8_E4M3",
+    "complex64": "C64",
     "float16": "F16",
     "bfloat16": "BF16",
     "float32": "F32",

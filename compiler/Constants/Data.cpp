@@ -22,6 +22,11 @@ ArrayRef<char> readElements(ElementsAttr value, std::string &storage) {
   return {storage.data(), storage.size()};
 }
 
+Type getNameableType(Type element) {
+  return element.isInteger(128) ? ComplexType::get(Float64Type::get(element.getContext()))
+                                : element;
+}
+
 Value createConstant(Emitter &b, ElementsAttr value) {
   auto integer = dyn_cast<IntegerType>(value.getElementType());
   if (isLate(value) || (integer && !integer.isSignless()))
@@ -31,7 +36,8 @@ Value createConstant(Emitter &b, ElementsAttr value) {
 
 void replaceWithConstant(Value tensor, ElementsAttr value) {
   Emitter b(tensor.getLoc(), tensor.getDefiningOp());
-  Value constant = createConstant(b, value);
+  Value constant =
+      isLate(value) ? sw::ConstantOp::create(b, tensor.getType(), value) : createConstant(b, value);
   tensor.replaceAllUsesWith(constant);
   for (Operation *user : llvm::to_vector(constant.getUsers())) {
     Values folded;

@@ -20,6 +20,9 @@ ElementsAttr getConstantData(Value tensor);
 /// `storage`.
 ArrayRef<char> readElements(ElementsAttr value, std::string &storage);
 
+/// The element type that the runtime knows `element` by. An i128 only ever holds a complex number.
+Type getNameableType(Type element);
+
 Value createConstant(Emitter &b, ElementsAttr value);
 
 /// Makes the users of `tensor` read `value`, and folds their reads of single elements.

@@ -120,7 +120,7 @@ FailureOr<SmallVector<ElementsAttr>> evaluate(Location location,
   for (auto [constant, own] : llvm::zip_equal(constants, converted)) {
     ShapedType shaped = constant.getShapedType();
     ArrayRef<char> data = readElements(constant, own);
-    inputs.push_back({sizeof(sw_input), getRuntimeType(shaped.getElementType()),
+    inputs.push_back({sizeof(sw_input), getRuntimeType(getNameableType(shaped.getElementType())),
                       shaped.getShape().size(), shaped.getShape().data(), data.data(),
                       data.size()});
   }

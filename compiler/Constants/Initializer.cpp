@@ -37,11 +37,13 @@ void setResults(func::FuncOp function, ValueRange values) {
 void recordOwnSignature(func::FuncOp function) {
   int64_t symbolCount = 0;
   auto describe = [&](Type type) {
-    SmallVector<int64_t> symbols(cast<ShapedType>(type).getNumDynamicDims());
+    auto tensor = cast<ShapedType>(type);
+    SmallVector<int64_t> symbols(tensor.getNumDynamicDims());
     for (int64_t &symbol : symbols)
       symbol = symbolCount++;
-    return sw::ValueSignatureAttr::get(type.getContext(), "", type, symbols,
-                                       SmallVector<int64_t>(symbols.size(), -1));
+    return sw::ValueSignatureAttr::get(type.getContext(), "",
+                                       tensor.clone(getNameableType(tensor.getElementType())),
+                                       symbols, SmallVector<int64_t>(symbols.size(), -1));
   };
   auto arguments = llvm::map_to_vector(function.getArgumentTypes(), describe);
   auto results = llvm::map_to_vector(function.getResultTypes(), describe);

@@ -40,7 +40,7 @@ static void write(sw::DataOp data, char *segment) {
 
 static LateConstant describeLate(sw::DataOp data) {
   ElementsAttr value = data.getValue();
-  LateConstant constant{.elementType = getRuntimeType(value.getElementType()),
+  LateConstant constant{.elementType = getRuntimeType(getNameableType(value.getElementType())),
                         .shape = value.getShapedType().getShape(),
                         .packing = describeLayout(data),
                         .isTransient = data.getTransient()};

@@ -73,6 +73,28 @@ def test_every_command_takes_them(run, stepwell):
     assert stepwell("run", "-", *flags, input=PROGRAM).stdout == run("model=w", "rest").stdout
 
 
+def test_types_that_kernels_hold_as_integers(stepwell):
+    types = {"u": "ui8", "f": "f8E4M3FN", "z": "complex<f32>"}
+    results = ", ".join(f"tensor<2x{element}>" for element in types.values())
+    program = f"func.func @get() -> ({results}) {{"
+    for key, element in types.items():
+        program += (
+            f'%{key} = flow.tensor.constant #flow.parameter.named<"{key}"> : tensor<2x{element}>\n'
+        )
+    program += f"return %u, %f, %z : {results} }}"
+    stepwell("compile", "-", "-o", "module", input=program)
+    weights = {
+        "u": np.array([200, 1], np.uint8),
+        "f": np.array([1.5, -448], ml_dtypes.float8_e4m3fn),
+        "z": np.array([1 + 2j, -3j], np.complex64),
+    }
+    Path("w").write_bytes(safetensors(weights))
+    printed = stepwell("run", "module", "--parameters=w").stdout
+    assert all(text in printed for text in ("=200 1", "=1.5 -448", "=1,2 -0,-3"))
+    Path("w").write_bytes(safetensors({**weights, "u": weights["u"].view(np.int8)}))
+    assert_error(stepwell("run", "module", "--parameters=w", status=1), "must be tensor<2xui8>")
+
+
 def entry(**fields):
     return {"b": {"dtype": "BF16", "shape": [3], "data_offsets": [0, 6], **fields}}
 

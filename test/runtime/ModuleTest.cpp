@@ -46,20 +46,32 @@ TEST(ModuleFile, KeepsTheLayoutOfVersionOne) {
   };
   auto text = [&](std::string_view value) { number(4, std::ssize(value)), bytes += value; };
   number(8, 0), number(8, 0), number(4, 1), number(4, 1);
-  number(4, 1), text("f"), number(1, 1);
+  auto list = [&](std::initializer_list<int64_t> values) {
+    number(4, std::ssize(values));
+    for (int64_t value : values)
+      number(8, value);
+  };
+  number(4, 2), text("f"), number(1, 1);
   number(4, 1), text("x"), number(4, 17), number(1, 0);
   number(4, 1), number(8, -1), text("n"), number(8, 7);
-  number(4, 0);
+  number(4, 0), list({0}), list({});
+  text("sw.initializer"), number(1, 0), number(4, 0);
+  number(4, 1), text(""), number(4, 4), number(1, 0), number(4, 0), list({}), list({});
   number(4, 1), text("t"), text("cpu"), text("x86_64"), number(4, 1), text("avx");
-  number(8, 192), number(8, 3), number(8, 256), number(8, 1), number(8, 4096), number(8, 2);
-  for (auto [offset, blob] : {std::pair{192, "elf"}, {256, "g"}, {4096, "cc"}})
+  number(8, 512), number(8, 3), number(8, 576), number(8, 1), number(8, 99);
+  number(8, 4096), number(8, 2);
+  number(4, 1), number(8, -1), text("s"), text("k"), number(4, 15), list({6});
+  list({2, 3}), list({1}), list({0}), number(8, 16), number(8, 2), number(1, 1), number(8, 64);
+  for (auto [offset, blob] : {std::pair{512, "elf"}, {576, "g"}, {4096, "cc"}})
     bytes.append(offset - bytes.size(), '\0').append(blob);
   sealModule(bytes);
 
+  LateConstant late{-1, "s", "k", SW_TYPE_F16, {6}, {{2, 3}, {1}, {0}, 16, 2}, true, 64};
   ModuleDescription expected{
       .abiVersion = 1,
-      .functions = {{"f", {{"x", SW_TYPE_F32, false, {{SW_DYNAMIC, "n", 7}}}}, {}, true}},
-      .variants = {{"t", "cpu", "x86_64", {"avx"}, "elf", "cc", "g"}}};
+      .functions = {{"f", {{"x", SW_TYPE_F32, false, {{SW_DYNAMIC, "n", 7}}}}, {}, true, {0}},
+                    {"sw.initializer", {}, {{"", SW_TYPE_I32}}}},
+      .variants = {{"t", "cpu", "x86_64", {"avx"}, "elf", "cc", "g", 99, {late}}}};
   EXPECT_TRUE(readModule(bytes).description == expected);
 }
 
