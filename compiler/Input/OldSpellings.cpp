@@ -20,6 +20,7 @@ struct Spelling {
   ///   VALUE, SYMBOL, TYPE
   ///   VALUES, TYPES    any number, with commas
   ///   LIST             [...]
+  ///   CLAUSES          one or more of word(...) and word<...>
   ///   DICT             {...}, which may be missing, and is {} then
   /// One that starts with `~` must not come next.
   StringRef pattern;
@@ -119,6 +120,19 @@ static Derived getOldTosaName(Captures captures) {
   return isOld ? Derived(('"' + name.str() + '"')) : std::nullopt;
 }
 
+/// Makes `axis(1) nan_mode<IGNORE>` into `{axis = 1, nan_mode = "IGNORE"}`.
+static Derived getClauseDictionary(Captures captures) {
+  std::string entries;
+  for (Tokens tokens(captures[2]); !tokens.peek().empty();) {
+    entries += ((entries.empty() ? "" : ", ") + tokens.next() + " = ").str();
+    StringRef open = tokens.peek();
+    tokens.consumeGroup(open == "(" ? "()" : "<>");
+    StringRef value(open.end(), tokens.getPosition() - open.end() - 1);
+    entries += open == "(" ? value.str() : '"' + value.trim().str() + '"';
+  }
+  return "{" + entries + "}";
+}
+
 #define OLD_OP "\"builtin.unrealized_conversion_cast\""
 
 // clang-format off
@@ -156,6 +170,8 @@ constexpr Spelling kSpellings[] = {
     {"tosa.* VALUES DICT : (", OLD_OP "($1) {sw.old = [$?, $2]} : (", getOldTosaName},
     {"\"tosa.*\" ( VALUES ) DICT :", OLD_OP "($1) {sw.old = [$?, $2]} :", getOldTosaName},
     {"\"tosa.*\" ( VALUES ) < DICT > DICT :", OLD_OP "($1) {sw.old = [$?, $2, $3]} :", getOldTosaName},
+    // From an MLIR newer than ours, as current releases of IREE print it.
+    {"tosa.* VALUES CLAUSES DICT : (", OLD_OP "($1) {sw.old = [\"$0\", $?, $3]} : (", getClauseDictionary},
     {"tosa.cond_if VALUE ~: ~(", "tosa.cond_if $1 : tensor<i1>"},
     {"tosa.variable.read SYMBOL", "tosa.variable_read $1"},
     {"tosa.variable.write SYMBOL", "tosa.variable_write $1"},
@@ -191,6 +207,17 @@ static bool consumeType(Tokens &tokens) {
   return tokens.peek() != "<" || tokens.consumeGroup("<>");
 }
 
+static bool consumeClauses(Tokens &tokens) {
+  bool found = false;
+  while (!tokens.peek().empty() && llvm::isAlpha(tokens.peek()[0])) {
+    tokens.next();
+    found = tokens.consumeGroup(tokens.peek() == "(" ? "()" : "<>");
+    if (!found)
+      break;
+  }
+  return found;
+}
+
 static bool consumeList(Tokens &tokens, bool (*consumeOne)(Tokens &)) {
   while (consumeOne(tokens))
     if (!tokens.consume(","))
@@ -205,12 +232,15 @@ static std::optional<StringRef> capture(StringRef word, Tokens &tokens) {
     return "{}";
   if (word == "VALUES" && !first.starts_with('%'))
     return "";
+  auto *consumeOne = word.starts_with("VALUE") ? consumeValue : consumeType;
   bool found = false;
   if (word == "DICT" || word == "LIST")
     found = tokens.consumeGroup(word == "DICT" ? "{}" : "[]");
+  else if (word == "CLAUSES")
+    found = consumeClauses(tokens);
   else if (word == "SYMBOL")
     found = tokens.next().starts_with('@');
-  else if (auto *consumeOne = word.starts_with("VALUE") ? consumeValue : consumeType)
+  else
     found = word.ends_with('S') ? consumeList(tokens, consumeOne) : consumeOne(tokens);
   if (!found)
     return std::nullopt;

@@ -53,6 +53,11 @@ def tosa_branch(take, x, y):
     return (x + y) @ x if take else x + y
 
 
+@FILE.case()
+def tosa_clauses(x):
+    return np.minimum(x, 0.5).reshape(1, 2, 2, 4, 2).max(2).transpose(3, 0, 1, 2).argmax(3)
+
+
 @on_every_device(FILE.group())
 def test_old_spellings(check_case, group, case, device):
     check_case(group, case, device)

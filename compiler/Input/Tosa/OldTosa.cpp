@@ -103,6 +103,7 @@ private:
       attributes.set("rounding_mode", b.getStringAttr(applies ? "DOUBLE_ROUND" : "SINGLE_ROUND"));
     }
     upgradeEnum<tosa::RoundingModeAttr, tosa::RoundingMode>("rounding_mode");
+    upgradeEnum<tosa::BlockSizeAttr, tosa::BlockSize>("block_size");
     upgradeEnum<tosa::ResizeModeAttr, tosa::ResizeMode>("mode");
     upgradeEnum<tosa::NanPropagationModeAttr, tosa::NanPropagationMode>("nan_mode");
 
@@ -239,13 +240,16 @@ private:
       addScalar("input_zp", input);
     if (name == "clamp")
       upgradeClamp(input);
-    if (name == "transpose" && count == 2) {
-      DenseIntElementsAttr order;
-      if (!matchPattern(operands.pop_back_val(), m_Constant(&order)))
+    if (name == "transpose") {
+      Attribute order = attributes.get("perms");
+      if (count == 2 && !matchPattern(operands.pop_back_val(), m_Constant(&order)))
         return op->emitError("the permutation of a `tosa.transpose` must be a constant");
       attributes.set("perms",
-                     b.getDenseI32ArrayAttr(SmallVector<int32_t>(ArrayRef(getIntegers(order)))));
+                     b.getDenseI32ArrayAttr(llvm::to_vector_of<int32_t>(getIntegers(order))));
     }
+    if (name == "resize" && attributes.get("output_size"))
+      return op->emitError("a `tosa.resize` with `output_size` and `stride` is too old to read; "
+                           "export the model again");
     for (StringRef key : {"new_shape", "multiples", "start", "size", "scale", "offset", "border"})
       addShape(key);
     return success();

@@ -132,3 +132,16 @@ func.func @tosa_branch(%take: tensor<i1>, %x: tensor<?x?x?xf32>, %y: tensor<?x?x
   }
   return %0 : tensor<?x?x?xf32>
 }
+
+// -----
+// Not old, but from an MLIR that is newer than ours.
+func.func @tosa_clauses(%x: tensor<1x4x4x2xf32>) -> tensor<2x1x2xi32> {
+  %half = tosa.const values(dense<0.5> : tensor<1x1x1x1xf32>) : () -> tensor<1x1x1x1xf32>
+  %0 = tosa.minimum %x, %half nan_mode<IGNORE>
+      : (tensor<1x4x4x2xf32>, tensor<1x1x1x1xf32>) -> tensor<1x4x4x2xf32>
+  %1 = tosa.max_pool2d %0 kernel([2, 1]) stride([2, 1]) pad([0, 0, 0, 0])
+      : (tensor<1x4x4x2xf32>) -> tensor<1x2x4x2xf32>
+  %2 = tosa.transpose %1 perms([3, 0, 1, 2]) : (tensor<1x2x4x2xf32>) -> tensor<2x1x2x4xf32>
+  %3 = tosa.argmax %2 axis(3) : (tensor<2x1x2x4xf32>) -> tensor<2x1x2xi32>
+  return %3 : tensor<2x1x2xi32>
+}
