@@ -15,6 +15,22 @@
 
 namespace stepwell::iree {
 
+bool isBindingArgument(BlockArgument argument) {
+  auto opaque = dyn_cast<OpaqueType>(argument.getType());
+  return isa<BoundTensorType>(argument.getType()) ||
+         (opaque && opaque.getDialectNamespace() == "stream" && opaque.getTypeData() == "binding");
+}
+
+bool isDispatch(FunctionOpInterface function) {
+  return !function.isExternal() &&
+         (llvm::any_of(function.getArguments(), isBindingArgument) ||
+          function
+              .walk([](Operation *op) {
+                return WalkResult(success(!isa<SubspanOp, PushConstantOp>(op)));
+              })
+              .wasInterrupted());
+}
+
 /// The type that a value of type `given` must have in `binding`. Once IREE has resolved a binding's
 /// encoding for a target, values still have the encoding that it was resolved from.
 static RankedTensorType getExpectedType(RankedTensorType given, RankedTensorType binding) {
@@ -146,10 +162,11 @@ static void convertStore(StoreOp store, Contents &contents) {
   store.erase();
 }
 
-static LogicalResult convertBlock(Block &block, Contents &contents) {
-  return success(llvm::all_of(llvm::make_early_inc_range(block), [&](Operation &op) {
-    return succeeded(convertAccesses(&op, contents));
-  }));
+LogicalResult convertBlock(Block &block, Contents &contents) {
+  for (Operation &op : llvm::make_early_inc_range(block))
+    if (failed(convertAccesses(&op, contents)))
+      return failure();
+  return success();
 }
 
 /// Rebuilds a branch or a loop with one more result for each of `stored`.

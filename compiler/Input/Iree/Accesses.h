@@ -9,6 +9,11 @@
 
 namespace stepwell::iree {
 
+bool isBindingArgument(BlockArgument argument);
+
+/// Whether `function` has bindings or push constants.
+bool isDispatch(FunctionOpInterface function);
+
 /// What each bound tensor holds, at some place in a dispatch, without its layout.
 using Contents = DenseMap<Value, Value>;
 
@@ -25,6 +30,7 @@ bool isWholeStore(Operation *op);
 
 /// Converts every load and store in `op`, which may be replaced, and brings `contents` up to date.
 LogicalResult convertAccesses(Operation *op, Contents &contents);
+LogicalResult convertBlock(Block &block, Contents &contents);
 
 } // namespace stepwell::iree
 

@@ -22,22 +22,6 @@ using namespace iree;
 /// IREE's own limit is 64.
 constexpr uint64_t kMostPushConstants = 1024;
 
-static bool isBindingArgument(BlockArgument argument) {
-  auto opaque = dyn_cast<OpaqueType>(argument.getType());
-  return isa<BoundTensorType>(argument.getType()) ||
-         (opaque && opaque.getDialectNamespace() == "stream" && opaque.getTypeData() == "binding");
-}
-
-static bool isDispatch(func::FuncOp function) {
-  return !function.isExternal() &&
-         (llvm::any_of(function.getArguments(), isBindingArgument) ||
-          function
-              .walk([](Operation *op) {
-                return WalkResult(success(!isa<SubspanOp, PushConstantOp>(op)));
-              })
-              .wasInterrupted());
-}
-
 /// Before IREE's `hal` phase, a dispatch takes its bindings as arguments.
 static LogicalResult convertBindingArguments(Block &body) {
   for (BlockArgument argument : llvm::make_filter_range(body.getArguments(), isBindingArgument)) {

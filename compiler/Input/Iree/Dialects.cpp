@@ -148,8 +148,14 @@ public:
     addInterfaces<Inliner>();
     if (name == "iree_encoding")
       addAttributes<EncodingAttr, PackedStorageAttr>();
-    if (name == "flow")
+    // What is converted in one of these two is rebuilt with the ops of the others.
+    if (name == "stream")
+      context->getOrLoadDialect("flow");
+    if (name == "flow") {
       addTypes<BoundTensorType>();
+      context->getOrLoadDialect("hal");
+      context->getOrLoadDialect("iree_encoding");
+    }
     OpaqueAttr::attachInterface<AnyMapping>(*context);
   }
 
@@ -165,6 +171,9 @@ public:
       return parseEncoding(parser);
     if (getNamespace() == "iree_encoding" && parser.getFullSymbolSpec() == "packed_storage")
       return PackedStorageAttr::get(getContext());
+    // Upstream takes no opaque memory space, and a bufferized dispatch should get our own error.
+    if (succeeded(parser.parseOptionalKeyword("descriptor_type")))
+      return parser.getBuilder().getI64IntegerAttr(1);
     return OpaqueAttr::get(getName(), parser.getFullSymbolSpec(),
                            type ? type : NoneType::get(getContext()));
   }

@@ -79,6 +79,11 @@ struct DropHints : impl::DropHintsPassBase<DropHints> {
         forall.removeMappingAttr();
       if (auto alloc = dyn_cast<memref::AllocOp>(op))
         allocations.push_back(alloc);
+      // Tensors are values, so no order among threads can change one.
+      if (op->getName().getStringRef() != "gpu.barrier")
+        return WalkResult::advance();
+      op->erase();
+      return WalkResult::skip();
     });
     llvm::for_each(allocations, dropStaging);
   }

@@ -64,11 +64,9 @@ static LogicalResult inlineBody(WorkgroupsOp launch) {
     workload.resize(3, Index(1).get(inside));
     return workload;
   };
-  if (failed(prepareAccesses(body)) || failed(expandGrid(body, getSize)))
+  if (failed(prepareAccesses(body)) || failed(expandGrid(body, getSize)) ||
+      failed(convertBlock(body, contents)))
     return failure();
-  for (Operation &op : llvm::make_early_inc_range(body))
-    if (failed(convertAccesses(&op, contents)))
-      return failure();
 
   launch->getBlock()->getOperations().splice(launch->getIterator(), body.getOperations(),
                                              body.begin(), std::prev(body.end()));

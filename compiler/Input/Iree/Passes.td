@@ -24,6 +24,12 @@ def InlineWorkgroupsPass : Pass<"input-inline-workgroups", "::mlir::func::FuncOp
   let dependentDialects = iree_emitted;
 }
 
+def ConvertVectorsPass : Pass<"input-convert-vectors", "::mlir::func::FuncOp"> {
+  let summary = "Make tensors of the vectors in a dispatch";
+  let description = [{ Other functions are left alone. A masked transfer is an error. }];
+  let dependentDialects = iree_emitted;
+}
+
 def ConvertDispatchesPass : Pass<"input-convert-dispatches", "::mlir::func::FuncOp"> {
   let summary = "Make a dispatch a function of its bindings and push constants";
   let description = [{

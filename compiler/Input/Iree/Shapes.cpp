@@ -43,6 +43,15 @@ Value emitUpdate(Emitter &b, Value update, Value target, ArrayRef<Index> offsets
                                        asOperands(b, Sizes(sizes.size(), 1)));
 }
 
+Value emitPad(Emitter &b, Value source, ArrayRef<Index> from, ArrayRef<Index> to, Value padding) {
+  Sizes added;
+  for (auto [before, after] : llvm::zip(from, to))
+    added.push_back(after - before);
+  Value padded = tensor::PadOp::create(b, Type(), source, asOperands(b, Sizes(to.size(), 0)),
+                                       asOperands(b, added), padding);
+  return build::castTo(b, padded, getTensorType(to, padding.getType()));
+}
+
 Sizes flatten(ArrayRef<Sizes> groups) {
   Sizes sizes;
   for (const Sizes &group : groups)

@@ -19,6 +19,8 @@ SmallVector<ReassociationIndices> getReassociation(ArrayRef<Sizes> groups);
 Value emitZeros(Emitter &b, ArrayRef<Index> sizes, Type element);
 Value emitSlice(Emitter &b, Value source, ArrayRef<Index> offsets, ArrayRef<Index> sizes);
 Value emitUpdate(Emitter &b, Value update, Value target, ArrayRef<Index> offsets);
+/// Grows `source` at the end of each dimension.
+Value emitPad(Emitter &b, Value source, ArrayRef<Index> from, ArrayRef<Index> to, Value padding);
 /// Splits dimension i into `groups[i]`.
 Value emitExpand(Emitter &b, Value source, ArrayRef<Sizes> groups);
 /// The same elements in row-major order.

@@ -157,12 +157,8 @@ Value Tiling::pack(Emitter &b, Value plain, ArrayRef<Index> sizes) const {
   if (isPlain())
     return plain;
   SmallVector<Sizes> groups = split(sizes);
-  Sizes padding;
-  for (auto [size, group] : llvm::zip(sizes, groups))
-    padding.push_back(product(group) - size);
   Value zero = arith::ConstantOp::create(b, b.getZeroAttr(getElementTypeOrSelf(plain)));
-  Value padded = tensor::PadOp::create(b, Type(), plain, asOperands(b, Sizes(sizes.size(), 0)),
-                                       asOperands(b, padding), zero);
+  Value padded = emitPad(b, plain, sizes, llvm::map_to_vector(groups, product), zero);
   return emitTranspose(b, emitExpand(b, padded, groups), getStoredSizes(sizes), getPermutation());
 }
 

@@ -142,8 +142,10 @@ public:
 
   void run() {
     if (!loop.getInductionVar().getType().isIndex() || loop.getUnsignedCmp() ||
-        asConstant(tile.express(loop.getLowerBound())) != 0 || !findTiledSlices() ||
-        !llvm::all_of(body.without_terminator(), [&](Operation &op) { return relate(&op); }))
+        asConstant(tile.express(loop.getLowerBound())) != 0 || !findTiledSlices())
+      return;
+    copyEmptyTensors();
+    if (!llvm::all_of(body.without_terminator(), [&](Operation &op) { return relate(&op); }))
       return;
     if (llvm::all_of(loop.getRegionIterArgs(),
                      [&](BlockArgument x) { return isCarriedRight(x); }) &&
@@ -198,6 +200,17 @@ private:
           return false;
     }
     return !tiledSlices.empty();
+  }
+
+  /// One that was hoisted or shared would tie together sizes that have nothing in common.
+  void copyEmptyTensors() {
+    for (Operation &op : body.without_terminator()) {
+      for (OpOperand &use : op.getOpOperands()) {
+        auto empty = use.get().getDefiningOp<tensor::EmptyOp>();
+        if (empty && (empty->getBlock() != &body || !empty->hasOneUse()))
+          use.set(OpBuilder(&op).clone(*empty)->getResult(0));
+      }
+    }
   }
 
   template <typename Op>

@@ -1,4 +1,4 @@
-// RUN: stepwell-opt %s --input-insert-checks --input-record-signatures | FileCheck %s
+// RUN: stepwell-opt %s --input-drop-hints --input-insert-checks --input-record-signatures | FileCheck %s
 
 // CHECK-LABEL: @arguments_keep_their_names
 //  CHECK-SAME:   <name = "image", type = tensor<2xf32>,

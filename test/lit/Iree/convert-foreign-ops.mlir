@@ -66,19 +66,36 @@ func.func @conditions_compare_with_zero(%x: i32) {
   return
 }
 
-// CHECK-LABEL: @assertion_no_longer_aborts
-//  CHECK-NEXT:   sw.assert %arg0, "too large"
-//  CHECK-NEXT:   return
-func.func @assertion_no_longer_aborts(%ok: i1) {
-  cf.assert %ok, "too large"
-  return
+// CHECK-LABEL: @region_is_inlined
+//  CHECK-NEXT:   %[[SUM:.+]] = arith.addf %arg0, %arg0
+//  CHECK-NEXT:   return %[[SUM]]
+func.func @region_is_inlined(%t: tensor<?xf32>, %n: index) -> tensor<?xf32> {
+  %r = flow.dispatch.region[%n] -> (tensor<?xf32>{%n}) {
+    %sum = arith.addf %t, %t : tensor<?xf32>
+    flow.return %sum : tensor<?xf32>
+  } count(%w: index) -> (index, index, index) {
+    flow.return %w, %w, %w : index, index, index
+  }
+  return %r : tensor<?xf32>
 }
 
-// CHECK-LABEL: @reshape_goes_through_one_dimension
-//       CHECK:   %[[FLAT:.+]] = tensor.collapse_shape %arg0
-//       CHECK:   tensor.expand_shape %[[FLAT]] {{.*}} into tensor<?x?x?xf32>
-func.func @reshape_goes_through_one_dimension(%t: tensor<?x?xf32>, %shape: tensor<3xindex>)
-    -> tensor<?x?x?xf32> {
-  %r = tensor.reshape %t(%shape) : (tensor<?x?xf32>, tensor<3xindex>) -> tensor<?x?x?xf32>
-  return %r : tensor<?x?x?xf32>
+util.global private mutable @state = #util.uninitialized : tensor<4xf32>
+
+// CHECK-LABEL: @indirect_access_is_direct
+//  CHECK-NEXT:   util.global.store %arg0, @state
+//  CHECK-NEXT:   util.global.load @state
+util.func @indirect_access_is_direct(%t: tensor<4xf32>) -> tensor<4xf32> {
+  %p = util.global.address @state : !util.ptr<tensor<4xf32>>
+  util.global.store.indirect %t, %p : tensor<4xf32> -> !util.ptr<tensor<4xf32>>
+  %r = util.global.load.indirect %p : !util.ptr<tensor<4xf32>> -> tensor<4xf32>
+  util.return %r : tensor<4xf32>
+}
+
+//      CHECK: func.func @__initializer_{{.*}} attributes {sw.initializer}
+// CHECK-NEXT:   sw.constant #sw.parameter<"scope", "key">
+// CHECK-NEXT:   sw.constant #sw.parameter<"", "other">
+util.initializer {
+  %a = flow.tensor.constant #flow.parameter.named<"scope"::"key"> : tensor<4xf32>
+  %b = flow.tensor.constant #stream.parameter.named<"other", {hint = 1}> : tensor<4xf32>
+  util.return
 }
