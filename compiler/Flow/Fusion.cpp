@@ -10,6 +10,7 @@
 #include "compiler/Flow/Fusion.h"
 
 #include "compiler/Dialect/Generic.h"
+#include "compiler/Schedule/CpuLoops.h"
 #include "compiler/Schedule/CpuMatmul.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -22,8 +23,6 @@ constexpr int64_t kMostCost = 256;
 constexpr size_t kMostReadings = 4;
 /// An op that is this cheap is computed again wherever that spares a pass over memory.
 constexpr int64_t kRepeatableCost = 2;
-/// Vectors stay whole through a collapse of dimensions that are multiples of this.
-constexpr int64_t kWholeVectors = 16;
 
 namespace {
 

@@ -14,8 +14,12 @@ using Kind = Stream::Kind;
 
 /// The accesses in a tile: enough to hide its overhead, and few enough to share among threads.
 constexpr int64_t kTileAccesses = 8192;
-/// The side of a tile that is transposed.
+/// The side of a tile that is transposed where it lies, in a tensor of up to this many bytes.
 constexpr int64_t kTransposingTile = 64;
+constexpr int64_t kLargestTransposedInPlace = 512 << 10;
+/// In a larger one, a tile is gathered in L2, so that both sides touch memory in long runs.
+constexpr int64_t kGatheredRun = 256;
+constexpr int64_t kGatheredBytes = 256 << 10;
 constexpr int64_t kSquareSide = 8;
 constexpr int64_t kMostRows = 16;
 /// A reduction of this many elements is worth several threads, if it has few results to share out.
@@ -74,7 +78,7 @@ public:
       }
     }
     nests.push_back(scheduleNest(ops.back(), /*isStage=*/false));
-    return sw::LoopScheduleAttr::get(kernel.getContext(), chooseLanes(/*hidesLatency=*/true),
+    return sw::LoopScheduleAttr::get(kernel.getContext(), chooseLanes(),
                                      nests);
   }
 
@@ -107,14 +111,22 @@ private:
   }
 
   /// As many registers as the body leaves room for, of its widest type.
-  int64_t chooseLanes(bool hidesLatency) {
+  int64_t chooseLanes() {
     if (!isVectorizable(kernel))
       return 1;
     int64_t bits = 8;
     int64_t cost = 0;
     bool gathers = false;
+    bool divides = false;
     for (Operation *op : ops) {
       cost += estimateCost(op);
+      divides |= isa<tensor::CollapseShapeOp>(op);
+      if (auto generic = dyn_cast<linalg::GenericOp>(op))
+        for (AffineMap map : generic.getIndexingMapsArray())
+          for (AffineExpr index : map.getResults()) index.walk([&](AffineExpr part) {
+            divides |= isa<AffineBinaryOpExpr>(part) && part.getKind() != AffineExprKind::Add &&
+                       part.getKind() != AffineExprKind::Mul;
+          });
       op->walk([&](Operation *inner) {
         gathers |= isa<tensor::ExtractOp>(inner);
         for (Type type : inner->getResultTypes())
@@ -124,12 +136,12 @@ private:
                 {bits, element.getIntOrFloatBitWidth(), isa<FloatType>(element) && cost ? 32 : 0});
       });
     }
-    constexpr int64_t kShortBody = 16;
-    constexpr int64_t kLongBody = 96;
-    int64_t registers = gathers || cost > kLongBody          ? 1
-                        : cost <= kShortBody && hidesLatency ? 4
-                                                             : 2;
-    return std::clamp<int64_t>(llvm::bit_floor<uint64_t>(registers * registerBits / bits), 4, 32);
+    // Several registers at once hide each instruction's latency.
+    constexpr int64_t kShortBody = 64;
+    constexpr int64_t kLongBody = 128;
+    int64_t registers = gathers || cost > kLongBody ? 1 : cost > kShortBody ? 2 : 4;
+    return std::clamp<int64_t>(llvm::bit_floor<uint64_t>(registers * registerBits / bits), 4,
+                               divides ? kWholeVectors : kMostLanes);
   }
 
   /// Whether a reduction that runs inside the nest of `op` wants the lanes for itself.
@@ -164,7 +176,7 @@ private:
           (along.empty() ||
            estimateAccessCost(group, sizes, streams) <= estimateAccessCost(along, sizes, streams)))
         along = group;
-    int64_t lanes = along.empty() ? 1 : chooseLanes(reduces || ops.size() <= 2);
+    int64_t lanes = along.empty() ? 1 : chooseLanes();
 
     Loops across;
     int64_t rows = 1;
@@ -188,6 +200,16 @@ private:
         chooseWindowRows(groups, along, sizes, across, rows, lanes);
     }
 
+    int64_t bits = std::max<int64_t>(streams.back().bits, 8);
+    bool gathers = transposes && getGroupSize(llvm::to_vector(llvm::seq(std::ssize(sizes))), sizes) * bits / 8 > kLargestTransposedInPlace;
+    int64_t tileAcross = kTransposingTile;
+    int64_t tileAlong = kTransposingTile;
+    if (gathers) {
+      lanes = kSquareSide;
+      tileAcross = std::min<int64_t>(llvm::PowerOf2Ceil(getGroupSize(across, sizes)), kGatheredRun);
+      tileAlong = std::min<int64_t>(llvm::bit_floor<uint64_t>(kGatheredBytes * 8 / bits / tileAcross), 4 * kGatheredRun);
+    }
+
     // A reduction is computed once for all that is inside its loops.
     SmallVector<Loops> order;
     for (bool wantsRows : {true, false}) {
@@ -199,6 +221,9 @@ private:
       if (!along.empty() && isRow(along) == wantsRows)
         order.push_back(along);
     }
+
+    if (gathers)
+      std::swap(order.back(), order.end()[-2]);
 
     double accesses = 1;
     for (const Stream &stream : streams)
@@ -214,7 +239,7 @@ private:
       int64_t size = std::max<int64_t>(getGroupSize(group, sizes), 1);
       int64_t unit = group == along ? lanes : group == across ? rows : 1;
       bool isSquare = transposes && (group == along || group == across);
-      int64_t tile = isSquare ? kTransposingTile : std::max(room / unit, int64_t{1}) * unit;
+      int64_t tile = !isSquare ? std::max<int64_t>(gathers ? 1 : room / unit, 1) * unit : group == along ? tileAlong : tileAcross;
       // A dynamic size may be small, so the loop around it gets a tile too.
       int64_t taken = size % kAssumedSize == 0 ? kTileAccesses / 16 : size;
       leaders.insert(leaders.begin(), group.back());
@@ -238,9 +263,11 @@ private:
     if (!slides || next == groups.begin())
       return;
     across = next[-1];
-    lanes = std::min(lanes, 2 * registerBits / 32);
-    rows = std::min<int64_t>(getGroupSize(across, sizes), 4);
-    rows = std::max<int64_t>(rows, 1);
+    // One register wide, so that a window's elements stay in registers from row to row.
+    lanes = std::min(lanes, registerBits / 32);
+    constexpr int64_t kMostWindowRows = 8;
+    int64_t size = std::max<int64_t>(getGroupSize(across, sizes), 1);
+    rows = llvm::divideCeilSigned(size, llvm::divideCeilSigned(size, kMostWindowRows));
   }
 
   sw::KernelOp kernel;

@@ -11,6 +11,9 @@ namespace stepwell {
 /// No vector is longer, whatever the sizes or the schedule.
 inline constexpr int64_t kMostLanes = 64;
 
+/// Vectors stay whole through a collapse of dimensions whose last is a multiple of this.
+inline constexpr int64_t kWholeVectors = 16;
+
 /// The ops on tensors that a `#sw.nest` names by their number.
 SmallVector<Operation *> getNumberedOps(sw::KernelOp kernel);
 

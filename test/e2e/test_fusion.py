@@ -83,7 +83,7 @@ def padded_pooling_by_planes(x):
     return windows(x, (2, 3), -np.inf)[:, :, ::2, ::2].max((4, 5))
 
 
-@FILE.case((1, 1), (8, 8), (83, 83))
+@FILE.case((1, 1), (8, 8), (83, 83), (531, 531))
 def sum_with_own_transpose(x):
     return x + x.T
 

@@ -334,7 +334,7 @@ void Evaluator::hoist(Value tensor, ArrayRef<Coordinate> position, Lanes lanes) 
   });
 }
 
-void Evaluator::preloadSquares(Value tensor, ArrayRef<Position> rows, Lanes lanes) {
+void Evaluator::preloadSquares(Value tensor, ArrayRef<Position> rows, Lanes lanes, bool prefetches) {
   int64_t side = std::ssize(rows);
   if (lanes.mask || side < 2 || !llvm::isPowerOf2_64(side) || lanes.count % side != 0)
     return;
@@ -366,9 +366,12 @@ void Evaluator::preloadSquares(Value tensor, ArrayRef<Position> rows, Lanes lane
     Index first = corner.getFirst();
     for (int64_t lane = 0; lane < lanes.count; lane += side) {
       Values square;
-      for (int64_t column : llvm::seq(lane, lane + side))
-        square.push_back(
-            loadVector(b, memory.at(source) + (first + corner.getStep() * column), side));
+      for (int64_t column : llvm::seq(lane, lane + side)) {
+        Address from = memory.at(source) + (first + corner.getStep() * column);
+        if (prefetches)
+          prefetch(b, from + corner.getStep() * lanes.count, Cache::L2);
+        square.push_back(loadVector(b, from, side));
+      }
       for (auto [row, piece] : llvm::zip_equal(pieces, transpose(b, square)))
         row.push_back(piece);
     }

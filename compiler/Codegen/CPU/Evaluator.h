@@ -57,8 +57,8 @@ public:
   void hoist(Value tensor, ArrayRef<Coordinate> position, Lanes lanes);
 
   /// Loads, as squares that are transposed in registers, whatever is contiguous from one of these
-  /// rows to the next and not along their lanes.
-  void preloadSquares(Value tensor, ArrayRef<Position> rows, Lanes lanes);
+  /// rows to the next and not along their lanes. It may also prefetch what the next lanes need.
+  void preloadSquares(Value tensor, ArrayRef<Position> rows, Lanes lanes, bool prefetches);
 
   /// A scalar where all lanes hold the same. So do the functions below.
   Value evaluate(Value tensor, ArrayRef<Coordinate> position, Lanes lanes);

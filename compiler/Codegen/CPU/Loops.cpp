@@ -86,16 +86,31 @@ public:
       for (const Position &row : rows)
         evaluator.hoist(tensor, row, lanes);
     };
-    auto step = [&](ArrayRef<Position> rows, Lanes lanes) {
-      evaluator.preloadSquares(tensor, rows, lanes);
-      for (const Position &row : rows)
-        evaluator.storeResults(row, lanes);
-    };
-    evaluator.streamsResults = outgrowsCaches(root);
+    Type element = getElementTypeOrSelf(tensor);
+    bool gathers = nest.gathersTiles() && root->getNumResults() == 1 && getStoredBits(element) >= 8;
+    evaluator.streamsResults = gathers == nest.gathersTiles() ? outgrowsCaches(root, nest) : false;
     Index workers = countWorkers(b, root, estimateWork(product(evaluator.getSizes(tensor))));
     emitGrid(b, nest.countTiles(), workers, [&](Index begin, Index end) {
       reducer.allocateKeptRows();
-      emitFor(b, begin, end, 1, [&](Index tile) { nest.walkTile(tile, hoist, step); });
+      Address gathered = gathers ? allocateScratch(b, element, nest.getGatheredSize()) : Address();
+      emitFor(b, begin, end, 1, [&](Index tile) {
+        nest.walkTile(tile, hoist, [&](ArrayRef<Position> rows, Lanes lanes) {
+          evaluator.preloadSquares(tensor, rows, lanes, /*prefetches=*/gathers);
+          for (const Position &row : rows) {
+            if (!gathers)
+              evaluator.storeResults(row, lanes);
+            else
+              storeAt(evaluator.math, b, evaluator.evaluate(tensor, row, lanes), gathered,
+                      nest.locateInTile(tile, row, lanes.count), lanes);
+          }
+        });
+        if (gathers)
+          nest.walkTileByRows(tile, kWholeVectors, [&](ArrayRef<Position> rows, Lanes lanes) {
+            Coordinate offset = nest.locateInTile(tile, rows.front(), lanes.count);
+            evaluator.finish(tensor, rows.front(),
+                             loadAt(evaluator.math, b, gathered, offset, lanes), lanes);
+          });
+      });
     });
   }
 
@@ -187,7 +202,8 @@ private:
       evaluator.store(result, position, value, {});
   }
 
-  Condition outgrowsCaches(Operation *root) {
+  /// Whether the results should go past the caches, which pays only for whole lines.
+  Condition outgrowsCaches(Operation *root, const Nest &nest) {
     constexpr int64_t kSmallestLastCache = 4 << 20;
     auto generic = dyn_cast<linalg::GenericOp>(root);
     // A line that has just been read is in the cache anyway.
@@ -195,9 +211,11 @@ private:
         readsDestination(*generic.getDpsInitOperand(0)))
       return false;
     Value tensor = getWalkedTensor(root);
-    Index bytes =
-        product(evaluator.getSizes(tensor)) * getStoredBits(getElementTypeOrSelf(tensor)) / 8;
-    return (bytes > kSmallestLastCache) & (bytes > Index(b, sw::MachineOp::create(b).getL3()));
+    int64_t bits = getStoredBits(getElementTypeOrSelf(tensor));
+    Index bytes = product(evaluator.getSizes(tensor)) * bits / 8;
+    Condition isLarge =
+        (bytes > kSmallestLastCache) & (nest.getRunLength() * bits / 8 >= 4 * kCacheLineBytes);
+    return isLarge.is(false) ? false : isLarge & (bytes > Index(b, sw::MachineOp::create(b).getL3()));
   }
 
   Index estimateWork(Index elements) {

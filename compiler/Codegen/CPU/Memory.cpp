@@ -12,6 +12,9 @@ namespace stepwell {
 /// Up to this stride it is quicker to load the gaps too, and drop them.
 constexpr int64_t kLongestDenseStride = 4;
 
+/// The size and the alignment of a store that goes past the caches: what `malloc` gives.
+constexpr int64_t kStreamedBytes = 16;
+
 Address viewFlat(Emitter &b, Value buffer, Index count) {
   auto type = MemRefType::get({ShapedType::kDynamic}, getElementTypeOrSelf(buffer));
   return {sw::ViewOp::create(b, type, buffer, 0, count.get(b)), 0};
@@ -103,16 +106,16 @@ void streamAt(CoordinateMath &math, Emitter &b, Value value, Address base, const
   int64_t bits = getStoredBits(element);
   bool isStoredAsItIs = !element.isIntOrFloat() || element.getIntOrFloatBitWidth() == bits;
   if (isLarge.is(false) || lanes.mask || !offset.isLinear() || !offset.getStep().is(1) ||
-      bits < 8 || !isStoredAsItIs || lanes.count * bits % (8 * kCacheLineBytes) != 0)
+      bits < 8 || !isStoredAsItIs || lanes.count * bits % (8 * kStreamedBytes) != 0)
     return store();
   Address to = base + offset.getFirst();
   Index start(b, memref::ExtractAlignedPointerAsIndexOp::create(b, to.buffer).getResult());
   value = spread(b, value, lanes.count);
   auto stream = [&] {
     vector::StoreOp::create(b, value, to.buffer, to.offset.get(b), /*nontemporal=*/true,
-                            llvm::Align(kCacheLineBytes));
+                            llvm::Align(kStreamedBytes));
   };
-  emitIf(b, isLarge & equal((start + to.offset * (bits / 8)) % kCacheLineBytes, 0), stream, store);
+  emitIf(b, isLarge & equal((start + to.offset * (bits / 8)) % kStreamedBytes, 0), stream, store);
 }
 
 Condition isBelow(Emitter &b, Index index, Index limit) {

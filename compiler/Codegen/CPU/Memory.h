@@ -16,7 +16,7 @@ Value loadAt(CoordinateMath &math, Emitter &b, Address base, const Coordinate &o
 void storeAt(CoordinateMath &math, Emitter &b, Value value, Address base, const Coordinate &offset,
              Lanes lanes);
 
-/// As `storeAt`, but whole cache lines go past the caches if `isLarge`. That spares reading them
+/// As `storeAt`, but it goes past the caches if `isLarge`. That spares reading them
 /// first.
 void streamAt(CoordinateMath &math, Emitter &b, Value value, Address base, const Coordinate &offset,
               Lanes lanes, Condition isLarge);

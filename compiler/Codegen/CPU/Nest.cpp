@@ -6,7 +6,7 @@ namespace stepwell {
 constexpr int64_t kTailLanes = 8;
 
 Nest::Nest(Evaluator &evaluator, Value tensor, sw::LoopNestAttr nest)
-    : evaluator(evaluator), b(evaluator.b), sizes(evaluator.getSizes(tensor)), nest(nest) {
+    : evaluator(evaluator), b(evaluator.b), sizes(evaluator.getSizes(tensor)) {
   for (auto [last, tile] : llvm::zip_equal(nest.getOrder(), nest.getTiles())) {
     int64_t first = last;
     while (first > 0 && !llvm::is_contained(nest.getOrder(), first - 1))
@@ -14,7 +14,7 @@ Nest::Nest(Evaluator &evaluator, Value tensor, sw::LoopNestAttr nest)
     Index size = product(sizes.slice(first, last + 1 - first));
     bool isWhole = tile == 0 || (size <= tile).is(true);
     loops.push_back({llvm::to_vector<2>(llvm::seq(first, last + 1)), size, isWhole ? 0 : tile,
-                     isWhole ? min(size, 1) : ceilDiv(size, tile)});
+                     isWhole ? min(size, 1) : ceilDiv(size, tile), last == nest.getAlong() ? nest.getLanes() : 1, last == nest.getAcross() ? nest.getRows() : 1});
   }
 }
 
@@ -22,12 +22,69 @@ Index Nest::countTiles() const {
   return product(llvm::map_to_vector(loops, [](const Loop &loop) { return loop.tiles; }));
 }
 
-void Nest::walkTile(Index tile, Step beforeLoop, Step step) const {
-  SmallVector<Index> counts =
-      llvm::map_to_vector(loops, [](const Loop &loop) { return loop.tile ? loop.tiles : 1; });
-  Position start(llvm::map_range(
+SmallVector<Index> Nest::splitTile(Index tile) const {
+  return delinearize(
+      tile, llvm::map_to_vector(loops, [](const Loop &loop) { return loop.tile ? loop.tiles : 1; }));
+}
+
+Position Nest::getStart() const {
+  return Position(llvm::map_range(
       sizes, [](Index size) { return size.is(1) ? Coordinate(0) : Coordinate::unknown(); }));
-  walk(loops, delinearize(tile, counts), {start}, {}, beforeLoop, step);
+}
+
+void Nest::walkTile(Index tile, Step beforeLoop, Step step) const {
+  walk(loops, splitTile(tile), {getStart()}, {}, beforeLoop, step);
+}
+
+Index Nest::getRunLength() const {
+  if (gathersTiles())
+    return loops.end()[-2].size;
+  bool hasRows = llvm::any_of(loops, [](const Loop &loop) { return loop.rows > 1; });
+  return loops.empty() || loops.back().lanes == 1 || hasRows ? 0 : loops.back().size;
+}
+
+/// The most that a tile holds along a loop, if that is known.
+template <typename Loop>
+static std::optional<int64_t> getExtent(const Loop &loop) {
+  return loop.tile ? loop.tile : loop.size.known();
+}
+
+bool Nest::gathersTiles() const {
+  return loops.size() >= 2 && loops.back().rows > 1 && loops.end()[-2].lanes > 1 &&
+         llvm::all_of(ArrayRef(loops).take_back(2), getExtent<Loop>) &&
+         llvm::all_of(ArrayRef(loops).drop_back(2),
+                      [](const Loop &loop) { return getExtent(loop) == 1; });
+}
+
+int64_t Nest::getGatheredStride() const {
+  // So that its rows fall in different sets of the cache.
+  constexpr int64_t kGap = 16;
+  return llvm::alignTo(*getExtent(loops.end()[-2]), 2 * kGap) + kGap;
+}
+
+Index Nest::getGatheredSize() const { return Index(*getExtent(loops.back())) * getGatheredStride(); }
+
+Coordinate Nest::locateInTile(Index tile, ArrayRef<Coordinate> position, int64_t lanes) const {
+  CoordinateMath &math = evaluator.math;
+  SmallVector<Index> at = splitTile(tile);
+  auto getOffset = [&](size_t level) {
+    const Loop &loop = loops[level];
+    auto own = [&](auto all) { return all.slice(loop.dimensions.front(), loop.dimensions.size()); };
+    return math.add(math.flatten(own(position), own(sizes), lanes), at[level] * -loop.tile, lanes);
+  };
+  Coordinate row = math.multiply(getOffset(loops.size() - 1), getGatheredStride(), lanes);
+  return math.add(row, getOffset(loops.size() - 2), lanes);
+}
+
+void Nest::walkTileByRows(Index tile, int64_t lanes, Step step) const {
+  SmallVector<Loop, 0> swapped = loops;
+  SmallVector<Index> at = splitTile(tile);
+  std::swap(swapped.back(), swapped.end()[-2]);
+  std::swap(at.back(), at.end()[-2]);
+  swapped.end()[-2].rows = 1;
+  if (swapped.back().tile % lanes == 0)
+    swapped.back().lanes = lanes;
+  walk(swapped, at, {getStart()}, {}, [](ArrayRef<Position>, Lanes) {}, step);
 }
 
 void Nest::walk(ArrayRef<Loop> rest, ArrayRef<Index> tile, ArrayRef<Position> rows, Lanes lanes,
@@ -37,9 +94,8 @@ void Nest::walk(ArrayRef<Loop> rest, ArrayRef<Index> tile, ArrayRef<Position> ro
   beforeLoop(rows, lanes);
 
   const Loop &loop = rest.front();
-  bool hasLanes = loop.dimensions.back() == nest.getAlong() && nest.getLanes() > 1;
-  bool hasRows = loop.dimensions.back() == nest.getAcross();
-  int64_t width = hasLanes ? nest.getLanes() : hasRows ? nest.getRows() : 1;
+  bool hasLanes = loop.lanes > 1;
+  int64_t width = loop.lanes * loop.rows;
   auto take = [&](Index first, int64_t multiple, int64_t count, Value mask) {
     Lanes inner = hasLanes ? Lanes{count, mask} : lanes;
     std::vector<Position> entered;

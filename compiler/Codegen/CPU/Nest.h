@@ -19,22 +19,37 @@ public:
   /// positions so far.
   void walkTile(Index tile, Step beforeLoop, Step step) const;
 
+/// The elements that one pass of the innermost loop covers, if it walks them in order.
+  Index getRunLength() const;
+
+  /// Whether the rows are inside the lanes, so that each step would store to other lines. Such a
+  /// tile is gathered in scratch, and then stored a row at a time.
+  bool gathersTiles() const;
+  Index getGatheredSize() const;
+  Coordinate locateInTile(Index tile, ArrayRef<Coordinate> position, int64_t lanes) const;
+  void walkTileByRows(Index tile, int64_t lanes, Step step) const;
+
 private:
   struct Loop {
     Loops dimensions;
     Index size;
     int64_t tile;
     Index tiles;
+    /// Each is 1 unless they run along this loop.
+    int64_t lanes;
+    int64_t rows;
   };
 
+  SmallVector<Index> splitTile(Index tile) const;
+  Position getStart() const;
+  int64_t getGatheredStride() const;
   void walk(ArrayRef<Loop> rest, ArrayRef<Index> tile, ArrayRef<Position> rows, Lanes lanes,
             Step beforeLoop, Step step) const;
 
   Evaluator &evaluator;
   Emitter &b;
   ArrayRef<Index> sizes;
-  sw::LoopNestAttr nest;
-  SmallVector<Loop> loops;
+  SmallVector<Loop, 0> loops;
 };
 
 } // namespace stepwell
