@@ -109,7 +109,7 @@ BAD_FILES = {
     "huge": (header_bytes((10**8, 10**8)), "cut short"),
     "overflowing": (header_bytes((2**40, 2**40)), "overflows"),
     "past 64 bits": (header_bytes((2**70, 1)), "overflows"),
-    "complex": (npy_bytes(np.ones((2, 3), "c8")), "unsupported dtype '<c8'"),
+    "long double": (npy_bytes(np.ones((2, 3), "g")), "unsupported dtype '<f16'"),
     "strings": (npy_bytes(np.array([["a"]])), "unsupported dtype"),
     "objects": (npy_bytes(np.array([[None]])), "unsupported dtype '|O'"),
     "records": (npy_bytes(np.ones((2, 3), [("x", "f4")])), "structured"),

@@ -81,7 +81,7 @@ def test_raw_files(call, tmp_path):
         ("fixed", ["5"], ["tensor<2x3xf32>", "a scalar"]),
         ("fixed", ["2x3xf32=1,2,3"], ["6 elements", "3 are given"]),
         ("fixed", ["2x3xf32=one"], ["'one'", "f32"]),
-        ("fixed", ["2x3xcf64=1"], ["'2x3xcf64' is not a type"]),
+        ("fixed", ["2x3xcf32=1"], ["'2x3xcf32' is not a type"]),
         ("fixed", ["z=2x3xf32"], ["'z'", "which has a"]),
         ("fixed", ["(null)"], ["reference"]),
         ("fixed", [""], ["not a value"]),

@@ -372,3 +372,17 @@ def test_a_failed_check_spells_the_type_as_written(stepwell):
     }"""
     result = stepwell("check", "-", input=source, status=1)
     assert "element [2] of tensor<3xui4> is 15, but expected 9" in result.stdout + result.stderr
+
+
+def test_narrow_data(stepwell, root):
+    result = stepwell("check", root / "test/e2e/programs/narrow_data.mlir")
+    assert result.stdout.endswith("5 passed, 0 failed\n")
+
+
+def test_a_bitcast_to_the_wrong_size_ends_the_call(stepwell):
+    source = """func.func @f(%x: tensor<4xi8>, %n: index) -> tensor<?xi4> {
+      %y = flow.tensor.bitcast %x : tensor<4xi8> -> tensor<?xi4>{%n}
+      return %y : tensor<?xi4>
+    }"""
+    result = stepwell("run", "-", "--input=4xi8", "--input=9", input=source, status=1)
+    assert "its operand has 4 and its result 5" in result.stderr
