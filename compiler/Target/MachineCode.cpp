@@ -5,9 +5,11 @@
 
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
+#include "llvm/MC/TargetRegistry.h"
 #include "llvm/Object/ObjectFile.h"
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Target/TargetMachine.h"
+#include "llvm/Transforms/Utils/Cloning.h"
 
 namespace stepwell {
 
@@ -72,11 +74,37 @@ static bool callsBuiltins(llvm::StringRef object) {
   });
 }
 
+/// Moves the `optnone` functions to an object of their own. The attribute alone would leave them
+/// to the usual register allocator, which takes quadratic time on a long function.
+static std::string emitUnoptimized(llvm::Module &module, llvm::TargetMachine &machine) {
+  for (llvm::GlobalValue &value : module.global_values()) {
+    if (value.hasLocalLinkage()) {
+      value.setLinkage(llvm::GlobalValue::ExternalLinkage);
+      value.setVisibility(llvm::GlobalValue::HiddenVisibility);
+    }
+  }
+  llvm::ValueToValueMapTy copies;
+  std::unique_ptr<llvm::Module> part =
+      llvm::CloneModule(module, copies, [](const llvm::GlobalValue *value) {
+        const auto *function = llvm::dyn_cast<llvm::Function>(value);
+        return function && function->hasOptNone();
+      });
+  for (llvm::Function &function : module)
+    if (function.hasOptNone())
+      function.deleteBody();
+  std::unique_ptr<llvm::TargetMachine> quick(machine.getTarget().createTargetMachine(
+      machine.getTargetTriple(), machine.getTargetCPU(), machine.getTargetFeatureString(),
+      machine.Options, machine.getRelocationModel(), std::nullopt, llvm::CodeGenOptLevel::None));
+  return emit(*part, *quick, llvm::CodeGenFileType::ObjectFile);
+}
+
 llvm::Expected<std::string> emitSharedObject(llvm::Module &module, llvm::TargetMachine &machine) {
-  llvm::SmallVector<std::string> objects = {
-      emit(module, machine, llvm::CodeGenFileType::ObjectFile)};
+  llvm::SmallVector<std::string> objects;
+  if (llvm::any_of(module, std::mem_fn(&llvm::Function::hasOptNone)))
+    objects.push_back(emitUnoptimized(module, machine));
+  objects.push_back(emit(module, machine, llvm::CodeGenFileType::ObjectFile));
   std::unique_ptr<llvm::Module> support =
-      callsBuiltins(objects.front()) ? createBuiltins(module.getContext()) : nullptr;
+      llvm::any_of(objects, callsBuiltins) ? createBuiltins(module.getContext()) : nullptr;
   auto emitSupport = [&](llvm::Module &source) {
     source.setTargetTriple(module.getTargetTriple());
     source.setDataLayout(module.getDataLayout());

@@ -2,11 +2,13 @@
 
 import re
 
+import numpy as np
 import pytest
 
-from e2e.cases import Group, module_source
+from e2e.cases import Call, Case, Group, module_source, seeded
 from e2e.control_flow import random_case
 from e2e.harness import check_calls, on_every_device
+from e2e.tensors import Expected
 
 CASES = [random_case(seed) for seed in range(16)]
 SWEEP = [range(first, first + 50) for first in range(100, 1100, 50)]
@@ -49,3 +51,32 @@ def test_fences_and_frees_suffice(harness, stepwell_run, tmp_path, seeds):
     module = harness.compile(stream, tmp_path / "reversed.swm", "--compile-from=stream")
     for case in cases:
         check_calls(stepwell_run, module, case, tmp_path, threads=(1,))
+
+
+def long_function():
+    """Enough host code to be compiled without optimisation, with f16 arithmetic among it."""
+    steps, vector = 150, "tensor<?xf16>"
+    lines = [f"func.func @long_host_code(%t0: {vector}) -> {vector} {{"]
+    lines += [f"%c{i} = arith.constant {i} : index" for i in range(4)]
+    for i in range(steps):
+        lines += [
+            f"%x{i} = tensor.extract %t{i}[%c{i % 3}] : {vector}",
+            f"%y{i} = tensor.extract %t{i}[%c3] : {vector}",
+            f"%z{i} = arith.addf %x{i}, %y{i} : f16",
+            f"%t{i + 1} = tensor.insert %z{i} into %t{i}[%c{(i + 1) % 3}] : {vector}",
+        ]
+    lines.append(f"return %t{steps} : {vector} }}")
+
+    def calls():
+        start = seeded("long").random(4).astype(np.float16)
+        t = start.copy()
+        for i in range(steps):
+            t[(i + 1) % 3] = t[i % 3] + t[3]
+        yield Call([start], [Expected(t.astype(np.float64), "f16")])
+
+    return Case("long_host_code", lambda: "\n".join(lines), calls)
+
+
+@on_every_device(Group("long_host_code", [long_function()], kernel="plain"))
+def test_long_host_code(check_case, group, case, device):
+    check_case(group, case, device)
