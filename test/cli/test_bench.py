@@ -8,7 +8,7 @@ import pytest
 
 from cli.helpers import MATMUL_INPUTS, assert_error
 
-KEYS = ["median_ms", "min_ms", "runs", "gflops", "compile_ms", "peak_bytes"]
+KEYS = ["median_ms", "min_ms", "runs", "gflops", "compile_ms", "peak_bytes", "temporary_bytes"]
 
 
 @pytest.fixture(scope="module")

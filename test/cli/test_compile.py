@@ -143,3 +143,9 @@ def test_files_that_are_not_programs(refused_program, bytecode, matmul_module):
     refused_program(bytecode[: len(bytecode) // 2], "bad.mlir", "bytecode")
     refused_program(bytes(range(256)), "bad.mlir", "binary")
     refused_program(matmul_module.read_bytes(), "bad.mlir", "already a compiled module")
+
+
+def test_a_mapped_program_may_end_at_a_page_boundary(stepwell, matmul_program):
+    text = matmul_program.read_text() + "// "
+    matmul_program.write_text(text.ljust(4 << 20, "x"))
+    assert stepwell("run", matmul_program, *MATMUL_INPUTS).stdout == MATMUL_OUTPUT
