@@ -126,9 +126,16 @@ static Value decomposeSoftmax(Emitter &b, linalg::SoftmaxOp op) {
   Value sum = build::generic(
       b, weights, startRows(APFloat::getZero(wide.getFloatSemantics())), {all, row},
       [&](ValueRange x) -> Values { return {arith::AddFOp::create(b, x[0], x[1])}; })[0];
-  return build::generic(b, {weights, sum}, op.getOutput(), {all, row, all},
+  // One division for each row. The sum is at least 1, so its inverse cannot overflow.
+  AffineMap eachRow = b.getMultiDimIdentityMap(rows.size());
+  Value inverse = build::generic(
+      b, sum, build::empty(b, rows, wide), {eachRow, eachRow}, [&](ValueRange x) -> Values {
+        Value one = arith::ConstantOp::create(b, b.getFloatAttr(wide, 1));
+        return {arith::DivFOp::create(b, one, x[0])};
+      })[0];
+  return build::generic(b, {weights, inverse}, op.getOutput(), {all, row, all},
                         [&](ValueRange x) -> Values {
-                          return {convert(arith::DivFOp::create(b, x[0], x[1]), element)};
+                          return {convert(arith::MulFOp::create(b, x[0], x[1]), element)};
                         })[0];
 }
 
@@ -194,6 +201,9 @@ static Value decomposePack(Emitter &b, linalg::PackOp op) {
 static Value decomposeUnpack(Emitter &b, linalg::UnPackOp op) {
   if (op.getDestRank() == 0)
     return op.getSource();
+  // Upstream's verifier refuses any slice of a dimension of size 0.
+  if (llvm::is_contained(op.getDestType().getShape(), 0))
+    return op.getDest();
   SplitForm split(b, op, op.getSource());
   Value empty = build::empty(b, split.sizes, getElementTypeOrSelf(op.getSource()));
   Value tiles =
@@ -231,11 +241,11 @@ static bool needsHost(Operation *op) {
           !isa<arith::ConstantOp>(op));
 }
 
-/// A generic whose body makes tensors or uses globals becomes the loops that it stands for.
+/// A generic that no kernel can hold becomes the loops that it stands for. So does one with no
+/// result, which is only there for its checks.
 static LogicalResult writeOutLoops(linalg::GenericOp op, PatternRewriter &rewriter) {
-  if (!op.getBody()
-           ->walk([](Operation *inner) { return WalkResult(failure(needsHost(inner))); })
-           .wasInterrupted())
+  auto stopAtHostOp = [](Operation *inner) { return WalkResult(failure(needsHost(inner))); };
+  if (op.getNumResults() > 0 && !op.getBody()->walk(stopAtHostOp).wasInterrupted())
     return failure();
   Emitter b(op.getLoc(), rewriter);
   SmallVector<build::Range> ranges;

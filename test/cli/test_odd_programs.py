@@ -138,6 +138,27 @@ def test_a_bad_scalar_ends_the_call(run, body, value, message):
     assert message in run(program, floats(2), value, status=1)
 
 
+def test_a_generic_that_only_checks(run):
+    program = """func.func @f(%a: tensor<?xi1>) -> tensor<?xi1> {
+      linalg.generic {indexing_maps = [affine_map<(i) -> (i)>], iterator_types = ["parallel"]}
+          ins(%a : tensor<?xi1>) {
+      ^bb0(%x: i1):
+        cf.assert %x, "one is false"
+        linalg.yield
+      }
+      return %a : tensor<?xi1> }"""
+    assert run(program, np.array([True, True])).all()
+    assert "one is false" in run(program, np.array([True, False]), status=1)
+
+
+def test_unpacking_nothing(run):
+    program = """func.func @f(%a: tensor<0x2x4xf32>, %b: tensor<0x7xf32>) -> tensor<0x7xf32> {
+      %r = linalg.unpack %a inner_dims_pos = [1] inner_tiles = [4] into %b
+          : tensor<0x2x4xf32> -> tensor<0x7xf32>
+      return %r : tensor<0x7xf32> }"""
+    assert run(program, floats(0, 2, 4), floats(0, 7)).shape == (0, 7)
+
+
 def test_a_transpose_of_rank_zero(run):
     program = """func.func @f(%a: tensor<f32>) -> tensor<f32> {
       %e = tensor.empty() : tensor<f32>

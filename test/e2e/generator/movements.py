@@ -59,6 +59,8 @@ def cast(p):
 
 def collapse(p):
     x = p.pick(lambda v: v.rank > 1, inner=True)
+    # Upstream gives such a memref another type than the tensor.
+    require(volume(x.shape).static or fixed(0) not in x.shape)
     groups = [[0]]
     for i in range(1, x.rank):
         if p.chance(0.4):

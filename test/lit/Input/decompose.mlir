@@ -82,6 +82,7 @@ func.func @concat_inserts_each_piece(%x: tensor<2xf32>, %y: tensor<3xf32>) -> te
 //       CHECK:   arith.subf
 //       CHECK:   math.exp
 //       CHECK:   arith.divf
+//       CHECK:   arith.mulf
 func.func @softmax_subtracts_the_maximum(%t: tensor<2x8xf32>) -> tensor<2x8xf32> {
   %r = linalg.softmax dimension(1) ins(%t : tensor<2x8xf32>) outs(%t : tensor<2x8xf32>)
       -> tensor<2x8xf32>
