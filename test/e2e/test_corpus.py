@@ -57,3 +57,8 @@ class TestProjection:
         report = json.loads(stepwell_run("bench", module, *inputs, "--json").stdout)
         weight_bytes = 2 * self.COLUMNS * self.TERMS
         assert 0 < report["peak_bytes"] < 2 * weight_bytes
+
+
+def test_conformance_corpus_passes(stepwell, corpus):
+    files = sorted((corpus / "corpus" / "e2e").glob("*/*.mlir"))
+    assert stepwell("check", *files).stdout.splitlines()[-1] == "174 passed, 0 failed"

@@ -16,7 +16,6 @@ PASSES = [
     # A slice of an empty tensor does not verify, though it lowers.
     "--verify-each=false",
     "--convert-elementwise-to-linalg",
-    "--empty-tensor-to-alloc-tensor",
     # Every write goes to a fresh copy, so no analysis can be wrong.
     "--one-shot-bufferize=copy-before-write bufferize-function-boundaries "
     "allow-return-allocs-from-loops function-boundary-type-conversion=identity-layout-map",
