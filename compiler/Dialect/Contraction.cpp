@@ -145,6 +145,55 @@ static bool stepAbove(Source &source, tensor::ExtractSliceOp op) {
   return true;
 }
 
+/// The product of the sizes of `dimensions`, times `factor`. Empty if it is not known.
+static std::optional<int64_t> countElements(ArrayRef<Access::Dimension> dimensions,
+                                            int64_t factor = 1) {
+  for (const Access::Dimension &dimension : dimensions)
+    if (ShapedType::isDynamic(dimension.size) || llvm::MulOverflow(factor, dimension.size, factor))
+      return std::nullopt;
+  return factor;
+}
+
+/// Starts are left out: above a reshape, they only matter to prefetching.
+static bool stepAbove(Source &source, tensor::ExpandShapeOp op) {
+  SmallVector<Access::Dimension> dimensions;
+  for (auto [group, size] : llvm::zip(op.getReassociationIndices(), op.getSrcType().getShape())) {
+    Access::Dimension &merged = dimensions.emplace_back(Access::Dimension{size});
+    ArrayRef parts = ArrayRef(source.dimensions).slice(group.front(), group.size());
+    for (auto [i, part] : llvm::enumerate(parts)) {
+      for (auto [loop, step] : part.terms) {
+        std::optional<int64_t> scaled = countElements(parts.drop_front(i + 1), step);
+        if (!scaled)
+          return false;
+        merged.terms.push_back({loop, *scaled});
+      }
+    }
+  }
+  source.tensor = op.getSrc();
+  source.dimensions = dimensions;
+  return true;
+}
+
+/// Only one that drops dimensions of size 1 leaves the indices linear.
+static bool stepAbove(Source &source, tensor::CollapseShapeOp op) {
+  SmallVector<Access::Dimension> dimensions(op.getSrcType().getRank(), {1});
+  for (auto [group, dimension] : llvm::zip(op.getReassociationIndices(), source.dimensions)) {
+    auto moving = llvm::filter_to_vector(
+        group, [&](int64_t part) { return op.getSrcType().getDimSize(part) != 1; });
+    if (moving.size() > 1)
+      return false;
+    dimensions[moving.empty() ? group.back() : moving.front()] = dimension;
+  }
+  source.tensor = op.getSrc();
+  source.dimensions = dimensions;
+  return true;
+}
+
+static bool isInMemory(Value tensor) {
+  Operation *root = lookThroughReshapes(tensor).getDefiningOp();
+  return !root || isa<bufferization::ToTensorOp>(root);
+}
+
 static Source findSource(const Access &access) {
   // Before fusion, the ops above can be the whole program.
   constexpr int64_t kMostSteps = 16;
@@ -154,15 +203,15 @@ static Source findSource(const Access &access) {
   source.isPlain = !element.isIntOrFloat() || element.getIntOrFloatBitWidth() >= 8;
   for (int64_t step = 0; step < kMostSteps; ++step) {
     Operation *op = source.tensor.getDefiningOp();
-    if (!op || !TypeSwitch<Operation *, bool>(op)
-                    .Case<linalg::GenericOp, tensor::PadOp, tensor::ExtractSliceOp>(
-                        [&](auto above) { return stepAbove(source, above); })
-                    .Default(false))
+    if (isInMemory(source.tensor) ||
+        !TypeSwitch<Operation *, bool>(op)
+             .Case<linalg::GenericOp, tensor::PadOp, tensor::ExtractSliceOp, tensor::ExpandShapeOp,
+                   tensor::CollapseShapeOp>([&](auto above) { return stepAbove(source, above); })
+             .Default(false))
       break;
     source.isPlain &= isa<tensor::ExtractSliceOp>(op);
   }
-  Operation *root = lookThroughReshapes(source.tensor).getDefiningOp();
-  source.isInMemory = !root || isa<bufferization::ToTensorOp>(root);
+  source.isInMemory = isInMemory(source.tensor);
   source.isPlain &= source.isInMemory;
   return source;
 }
@@ -257,15 +306,6 @@ int64_t Contraction::getStaticSize(ArrayRef<int64_t> loops) const {
     if (ShapedType::isDynamic(loopSizes[loop]) || llvm::MulOverflow(size, loopSizes[loop], size))
       return ShapedType::kDynamic;
   return size;
-}
-
-/// The product of the sizes of `dimensions`, times `factor`. Empty if it is not known.
-static std::optional<int64_t> countElements(ArrayRef<Access::Dimension> dimensions,
-                                            int64_t factor = 1) {
-  for (const Access::Dimension &dimension : dimensions)
-    if (ShapedType::isDynamic(dimension.size) || llvm::MulOverflow(factor, dimension.size, factor))
-      return std::nullopt;
-  return factor;
 }
 
 bool Contraction::isContiguous(ArrayRef<int64_t> loops, unsigned operand) const {

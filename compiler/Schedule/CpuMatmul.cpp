@@ -86,6 +86,14 @@ static Roles assignRoles(const Contraction &contraction, int64_t width) {
   unsigned rhs = contraction.isContiguous(own[0], Contraction::kOutput) ? 0 : 1;
   if (2 * size(rhs) <= width && size(1 - rhs) > size(rhs))
     rhs = 1 - rhs;
+  // Weights that are computed along k would have to be transposed to be the rhs. Against a few
+  // whole tiles that costs more than to transpose the result.
+  constexpr int64_t kMostRowsToSwap = 64;
+  int64_t rows = size(1 - rhs);
+  if (rows > kFewRowsAlongColumns && rows <= kMostRowsToSwap && rows % (2 * width) == 0 &&
+      !hasWindow(contraction) && isWidened(contraction.getOperand(rhs)) &&
+      !contraction.isContiguous(own[rhs], rhs))
+    rhs = 1 - rhs;
   // An image is read once for each place in the window, so its order counts for more.
   unsigned first = contraction.getAccess(1 - rhs).hasWindow() ? 1 - rhs : rhs;
   SmallVector<unsigned> preferences = {first};

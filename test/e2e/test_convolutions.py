@@ -1,6 +1,6 @@
 """Convolutions, which run as matmuls whose image is gathered a block at a time."""
 
-from e2e.cases import Group
+from e2e.cases import Group, seeded
 from e2e.harness import on_every_device
 from e2e.layers import add, layered, moved, relu
 
@@ -92,10 +92,45 @@ BYTES = [
 ]
 
 
+def random_convolution(seed):
+    rng = seeded("convolution", seed)
+
+    def pick(*choices):
+        return choices[rng.integers(len(choices))]
+
+    space, groups = pick("w", "hw", "hw", "dhw"), pick("", "", "g")
+    taps = "".join(SPACE[x][2] for x in space)
+    image = pick(f"n{space}{groups}c", f"n{groups}c{space}", f"{groups}c{space}n")
+    filters = pick(f"{taps}{groups}cf", f"{groups}fc{taps}", f"{groups}f{taps}c")
+    options = {
+        "stride": pick(1, 1, 2, 3, 5),
+        "dilation": pick(1, 1, 2),
+        "types": pick("f32 f32 f32", "f32 f32 f32", "f64 f64 f64", "i8 i8 i32", "u8 i8 i32"),
+        "constant": pick(False, True),
+        "fused": pick(False, True),
+    }
+    if pick(False, True, True):
+        options |= {"pad": (pick(0, 1, 3), pick(0, 1, 2)), "pad_value": pick(0, 0, 3)}
+    if options["types"].endswith("i32"):
+        options["zero_points"] = (pick(0, 9), pick(0, -3))
+    sizes = {"n": pick(1, 2, 5), "g": 3, "c": pick(1, 2, 3, 8, 13, 32, 70), "f": pick(4, 9, 16, 50)}
+    for letter, tap in zip(space, taps, strict=True):
+        sizes[tap] = pick(1, 2, 3, 3)
+        sizes[letter] = options["dilation"] * (sizes[tap] - 1) + pick(1, 2, 7, 8, 24 // len(space))
+    may_vary = "n" + space + ("" if options["constant"] else "cf")
+    dynamic = [letter for letter in may_vary if pick(False, False, False, True)]
+    name = f"random_convolution_{seed}"
+    return convolution(
+        name, image, filters, list(sizes), [list(sizes.values())], dynamic, **options
+    )
+
+
 @on_every_device(
     Group("convolution_float", FLOAT, "float"),
     Group("convolution_forms", FORMS),
     Group("convolution_i8", BYTES, "i8"),
+    Group("convolution_random", [random_convolution(seed) for seed in range(4)]),
+    Group("convolution_sweep", [random_convolution(seed) for seed in range(4, 200)], long=True),
 )
 def test_convolution(check_case, group, case, device):
     check_case(group, case, device)

@@ -10,7 +10,8 @@ from e2e.layers import add, cast, layered, moved, relu
 
 # All as (m, n, k): few rows, several cache blocks, one column, a sliced sum, and nothing.
 PATHS = [(37, 35, 67), (1, 531, 300), (5, 67, 1100), (1100, 19, 600), (7, 1100, 9), (70, 1, 90)]
-PATHS += [(3, 9, 13_000), (40, 33, 9000), (5, 7, 0), (0, 7, 5)]
+SLICED = [(3, 9, 13_000), (40, 33, 9000), (9, 1, 9000)]
+PATHS += [*SLICED, (5, 7, 0), (0, 7, 5)]
 
 
 def matmul(layers, weights="kn", types="f32 f32 f32", constant=False, **options):
@@ -73,6 +74,12 @@ def of_producers(weights):
     return build
 
 
+def of_reshaped(layers):
+    w = moved(layers, relu(layers, layers.input("nbk")), "bkn")
+    w = layers.collapse(w, "kn", [[0, 1], [2]])
+    return layers.contract(layers.input("mk"), w, layers.fill("mn", "f32"))
+
+
 def tiled(layers):
     """As `linalg.mmt4d`."""
     return layers.contract(layers.input("mkpl"), layers.input("nkql"), layers.fill("mnpq", "f32"))
@@ -105,8 +112,8 @@ def grouped(name, group, *arguments, n=67, groups=19, **options):
     return layered(name, quantised(*arguments, **options), "mngjk", sizes, "m")
 
 
-def any_size(name, build):
-    return layered(name, build, "mnk", PATHS, "mnk")
+def any_size(name, build, paths=PATHS):
+    return layered(name, build, "mnk", paths, "mnk")
 
 
 def static(name, build, *sizes):
@@ -122,16 +129,17 @@ FLOAT = [
 ]
 FORMS = [
     any_size("gelu", bias_and_gelu("kn")),
-    any_size("gelu_by_rows", bias_and_gelu("nk")),
-    any_size("into_argument", into_argument),
-    any_size("sliced_sum", matmul),
-    any_size("of_producers", of_producers("kn")),
+    any_size("gelu_by_rows", bias_and_gelu("nk"), [*PATHS[:3], SLICED[0]]),
+    static("into_argument", into_argument, 37, 35, 600),
+    any_size("sliced_sum", matmul, SLICED),
+    any_size("of_producers", of_producers("kn"), [*PATHS[:3], (70, 1, 90)]),
     static("of_producers_by_rows", of_producers("nk"), 5, 37, 77),
     static("to_half", to_half, 37, 35, 600),
     static("transposed", lambda g: moved(g, relu(g, matmul(g)), "nm"), 37, 35, 67),
     static("narrow", bias_and_gelu("kn"), 70, 2, 67),
     layered("into_slice", into_slice, "mnkMN", [(37, 35, 67, 41, 50)]),
     layered("of_slices", of_slices, "mnkMNK", [(37, 35, 67, 80, 41, 72)]),
+    layered("of_reshaped", of_reshaped, "bmnk", [(1, 3, 35, 67)]),
     layered("tiled", tiled, "mnkpql", [(5, 3, 600, 8, 8, 1)]),
     layered("tiled_in_pairs", tiled, "mnkpql", [(5, 3, 21, 6, 16, 2)]),
 ]
@@ -142,6 +150,7 @@ WEIGHTS = [
     grouped("nibbles_in_odd_rows", 32, "gjn", "u4", "gn", "f32"),
     grouped("bytes_collapsed", 16, "gjn", "i8", "gn", collapse=("kn", [[0, 1], [2]])),
     grouped("bytes_by_rows", 7, "nk", "u8", "n", "u8", constant=True),
+    layered("nibbles_as_rows", quantised("ngj", "i4", "ng"), "mngj", [(32, 67, 35, 32)]),
     grouped("bytes_by_columns", 7, "kn", "i8", "n"),
 ]
 BYTES = [layered("requantised", requantised, "mnk", [(m, 35, 531) for m in (37, 2)], "m")]

@@ -131,7 +131,8 @@ private:
     constexpr int64_t kItemsPerWorker = 8;
     Index rowParts = min(ceilDiv(workers * kItemsPerWorker, pieces), rowTiles);
     columns.parts = select(splitsRows, columns.parts, evenParts);
-    rows = {matmul.m, select(splitsRows, rowParts, 1), tile.rows};
+    rows = {matmul.m, select(splitsRows, rowParts, 1),
+            matmul.lhs.gather ? getRowsPackedAtOnce() : tile.rows};
     blockSize = columns.longest() / panelWidth * panelStride;
     isShared = matmul.rhsPacking ? false : splitsRows;
     if (!matmul.keepsSums)
@@ -236,6 +237,8 @@ private:
     emitFor(b, 0, height, atOnce, [&](Index top) {
       Index count = min(height - top, atOnce);
       Factor lhs = block.lhs.from(top, 0);
+      if (lhs.gather)
+        lhs.gather->wideUnit = atOnce;
 
       if (!readsLhsInPlace())
         lhs = packRows(b, lhs, count, block.depth, packedRows, getPackedRowStride(),
@@ -324,7 +327,7 @@ private:
     SmallVector<PrefetchStream> streams;
     // The tiles of a strip each take a row of the next strip, or several if there are few tiles.
     int64_t tiles = std::max<int64_t>(matmul.n.known().value_or(INT64_MAX) / panelWidth, 1);
-    int64_t rowsEach = std::min<int64_t>(llvm::divideCeil(tile.rows, tiles), 2);
+    int64_t rowsEach = std::min<int64_t>(llvm::divideCeil(tile.rows, tiles), 3);
     if (strip.nextLhs.depthStride.is(1))
       for (int64_t i : llvm::seq(rowsEach))
         streams.push_back({strip.nextLhs.at((panel * rowsEach + i) % tile.rows, 0), tripDepth});

@@ -11,6 +11,8 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
+#include <numeric>
+
 namespace stepwell {
 namespace {
 
@@ -39,6 +41,8 @@ struct DotTile {
   Index realColumns;
   /// From one column of the tile to the next, in the rhs.
   Index gap;
+  /// Divides the depth of every block.
+  int64_t depthMultiple;
   /// Runs once a trip of the loop, which covers about one cache line of each column.
   function_ref<void(Index k)> everyTrip;
 
@@ -47,10 +51,8 @@ struct DotTile {
       starts.push_back(block.rhs.from(column == 0 ? 0 : min(column, realColumns - 1) * gap, 0));
     int64_t length = instruction.lanes * instruction.k;
     bool isOneComputedRow = rows == 1 && block.rhs.gather;
-    int64_t steps = std::clamp<int64_t>(countPerLine(block.rhs.origin) / length, 1,
-                                        isOneComputedRow ? 8
-                                        : rows == 1      ? 4
-                                                         : 2);
+    int64_t steps =
+        std::clamp<int64_t>(countPerLine(block.rhs.origin) / length, 1, rows == 1 ? 4 : 2);
     // A trip that lies in one group of weights needs one scale.
     while (block.rhs.gather && steps > 1 &&
            (steps * length > kDepthUnit || !block.rhs.gather->input->holdsVectors(steps * length)))
@@ -67,7 +69,7 @@ struct DotTile {
       Values after(before);
       if (isOneComputedRow)
         for (auto [column, sum] : llvm::zip_equal(starts, after))
-          sum = addColumn(column, k, span, sum);
+          sum = addColumn(block.lhs.from(0, k), column.from(0, k), span, sum);
       else
         for (int64_t step : llvm::seq(steps))
           emitStep(k, {step * length, span}, nullptr,
@@ -77,6 +79,8 @@ struct DotTile {
     for (int64_t i : llvm::seq(count, sets * count))
       sums[i % count] = add(b, sums[i % count], sums[i]);
     sums.truncate(count);
+    if (depthMultiple % span == 0)
+      return store(sums);
     // The last vector is moved back to end with the block, less the lanes that are done.
     sums = emitFor(b, whole, block.depth, length, sums, [&](Index k, ValueRange before) {
       Index moved = min(k, block.depth - length);
@@ -87,22 +91,22 @@ struct DotTile {
     store(sums);
   }
 
-  Value read(const Factor &from, Index k, Gather::Offset ahead) {
+  Value read(const Factor &from, Gather::Offset ahead) {
     int64_t length = instruction.lanes * instruction.k;
-    Value vector = from.gather ? from.gather->from(0, k).read({0}, ahead, length)
-                               : loadVector(b, from.origin + (k + ahead.offset), length);
+    Value vector = from.gather ? from.gather->read({0}, ahead, length)
+                               : loadVector(b, from.origin + ahead.offset, length);
     return widen(b, vector, getScalarType(b.getContext(), instruction.operand), from.isUnsigned);
   }
 
   /// Adds `span` products of one row and one column. A scale that all of these weights share is
   /// applied once, to their sum.
-  Value addColumn(const Factor &column, Index k, int64_t span, Value sum) {
+  Value addColumn(const Factor &lhs, const Factor &column, int64_t span, Value sum) {
     int64_t length = instruction.lanes * instruction.k;
     Value scale;
     Value part;
     for (int64_t ahead = 0; ahead < span; ahead += length) {
-      Value weights = read(column, k, {ahead, span});
-      Value row = read(block.lhs, k, {ahead, span});
+      Value weights = read(column, {ahead, span});
+      Value row = read(lhs, {ahead, span});
       auto [unscaled, own] = splitScale(weights);
       if (own && !scale) {
         scale = own;
@@ -117,8 +121,8 @@ struct DotTile {
   }
 
   void emitStep(Index k, Gather::Offset ahead, Value mask, MutableArrayRef<Value> sums) {
-    auto load = [&](const Factor &from) -> Value {
-      Value vector = read(from, k, ahead);
+    auto load = [&](const Factor &start) -> Value {
+      Value vector = read(start.from(0, k), ahead);
       return mask ? arith::SelectOp::create(b, mask, vector, zeroOf(b, vector.getType())) : vector;
     };
     Values rhs;
@@ -180,6 +184,11 @@ static void emitTiles(const Matmul &matmul, const CpuInstruction &instruction, R
   bool isOneRow = tile.rows == 1;
   constexpr int64_t kNearLines = 4;
 
+  int64_t depthMultiple = std::gcd(matmul.k.known().value_or(1), kDepthUnit);
+  while (matmul.rhs.gather && depthMultiple < kDepthUnit &&
+         matmul.rhs.gather->input->depth.endsInMultipleOf(2 * depthMultiple))
+    depthMultiple *= 2;
+
   auto emitBlock = [&](const Matmul::Block &block, Index first, Index last) {
     // Each tile of rows fetches its share of the next columns. In fixed point, out of `kWhole`.
     constexpr int64_t kWhole = 256;
@@ -207,7 +216,9 @@ static void emitTiles(const Matmul &matmul, const CpuInstruction &instruction, R
                      isOneRow ? Cache::L1 : Cache::L2);
         };
         Matmul::Block corner = {block.lhs.from(row, 0), rhs, output.from(row, 0), block.depth};
-        DotTile{b, instruction, corner, height, tile.vectors, realColumns, gap, everyTrip}.emit();
+        DotTile{b,           instruction, corner,        height,   tile.vectors,
+                realColumns, gap,         depthMultiple, everyTrip}
+            .emit();
       });
     });
   };
@@ -228,9 +239,11 @@ static void emitTiles(const Matmul &matmul, const CpuInstruction &instruction, R
 
 void emitDotProducts(const Matmul &matmul, const CpuInstruction &instruction, RegisterTile tile) {
   // One row leaves registers for more columns, and memory is faster when read in more places.
-  // Where an rhs is computed, each column takes registers for its scales too.
+  // An rhs that is computed takes registers for that, and more if it is unpacked from parts of
+  // bytes.
+  int64_t most = !matmul.rhs.gather ? 8 : countPerLine(matmul.rhs.origin) > kCacheLineBytes ? 2 : 4;
   int64_t columns =
-      std::min<int64_t>(matmul.n.known().value_or(INT64_MAX), matmul.rhs.gather ? 4 : 8);
+      std::min({matmul.n.known().value_or(INT64_MAX), most, tile.rows == 1 ? tile.vectors : most});
   Matmul oneRow = matmul;
   oneRow.m = 1;
   emitIf(

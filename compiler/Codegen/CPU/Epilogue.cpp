@@ -25,6 +25,9 @@ void Matmul::setUpResult(const Contraction &contraction) {
   keepsSums = !buffer || !isa<bufferization::MaterializeInDestinationOp>(*result.user_begin()) ||
               !(startsInPlace || (fill && fill.value().getType() == sumType)) ||
               !contraction.isFlat(rowAxis.loops, Contraction::kOutput) || !columnAxis.isOneRun();
+  // Sums that lie apart in the result are scattered once, and not for each block of k.
+  constexpr int64_t kLongDepth = 1024;
+  keepsSums |= ((output.columnStride > 1) & (k >= kLongDepth)).is(true);
   if (!keepsSums) {
     output.origin = viewAll(evaluator, result);
     // The first block of the reduction overwrites the result, so the fill need not run.

@@ -35,20 +35,17 @@ void expandMatmul(Operation *op, sw::MatmulScheduleAttr schedule) {
   Matmul matmul(evaluator, contraction, schedule);
   const CpuInstruction &inPlace = *findCpuInstruction(schedule.getInPlaceInstruction());
   auto emitAsScheduled = [&] {
-    matmul.emit([&] {
-      emitIf(
-          b,
-          Condition(schedule.getMostRowsInPlace() > 0) & canReadInPlace(matmul, inPlace) &
-              (matmul.m <= schedule.getMostRowsInPlace()),
-          [&] { emitInPlace(matmul, inPlace, toTile(schedule.getInPlaceTile())); },
-          [&] {
-            emitBlocked(matmul, *findCpuInstruction(schedule.getInstruction()),
-                        toTile(schedule.getTile()));
-          });
-    });
+    emitIf(
+        b,
+        Condition(schedule.getMostRowsInPlace() > 0) & canReadInPlace(matmul, inPlace) &
+            (matmul.m <= schedule.getMostRowsInPlace()),
+        [&] { emitInPlace(matmul, inPlace, toTile(schedule.getInPlaceTile())); },
+        [&] {
+          emitBlocked(matmul, *findCpuInstruction(schedule.getInstruction()),
+                      toTile(schedule.getTile()));
+        });
   };
-
-  emitIf(b, (matmul.batches > 0) & (matmul.m > 0) & (matmul.n > 0), [&] {
+  auto emitNest = [&] {
     if (matmul.n.known() || matmul.m.is(1))
       return emitAsScheduled();
     // One column would fill one lane of each vector, so it is computed as one row.
@@ -58,11 +55,12 @@ void expandMatmul(Operation *op, sw::MatmulScheduleAttr schedule) {
                                                   inPlace.name, schedule.getTile(), 1, inPlace.name,
                                                   schedule.getInPlaceTile()));
     transposed.m = 1;
+    transposed.partial = matmul.partial;
     emitIf(
         b, equal(matmul.n, 1) & (matmul.m > 1) & canReadInPlace(transposed, inPlace),
-        [&] { transposed.emit([&] { emitInPlace(transposed, inPlace, {1, 2}); }); },
-        emitAsScheduled);
-  });
+        [&] { emitInPlace(transposed, inPlace, {1, 4}); }, emitAsScheduled);
+  };
+  emitIf(b, (matmul.batches > 0) & (matmul.m > 0) & (matmul.n > 0), [&] { matmul.emit(emitNest); });
 }
 
 } // namespace stepwell

@@ -18,11 +18,11 @@ GatheredInput::GatheredInput(Evaluator &evaluator, const Contraction &contractio
   const Source &source = contraction.getSource(input);
 
   // Vectors run along the loop that is further in, unless that one is too short to fill any.
-  auto rank = [&](ArrayRef<int64_t> loops) -> std::pair<bool, int64_t> {
+  auto rank = [&](ArrayRef<int64_t> loops) -> std::tuple<bool, int64_t, int64_t> {
     constexpr int64_t kShortest = 3;
     std::optional<Access::Move> move = loops.empty() ? std::nullopt : source.find(loops.back());
     return {!loops.empty() && sizes[loops.back()].known().value_or(kShortest) >= kShortest,
-            move ? move->dimension : -1};
+            move ? move->dimension : -1, move && !hasWindow ? -move->step : 0};
   };
   // Of a window and the loop that slides it, the second is the longer.
   isAlongDepth = wideLoops.empty() || rank(depthLoops) > rank(wideLoops);

@@ -128,6 +128,8 @@ public:
   /// Whether sums go to scratch and from there through `finish`, and not straight to the result.
   bool keepsSums;
   Type sumType;
+  /// The sums of each slice, as [batch][m][n].
+  Address partial;
 
 private:
   Factor makeFactor(const Contraction &contraction, unsigned input, const Axis &wide,
@@ -152,8 +154,6 @@ private:
   Output output;
   /// The buffers of the result's shape that the epilogue touches.
   SmallVector<Address> streamed;
-  /// The sums of each slice, as [batch][m][n].
-  Address partial;
 };
 
 /// Emits the kernel whose main op is the contraction `op`.
