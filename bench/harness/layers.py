@@ -188,7 +188,7 @@ def attention(heads: int, rows: int, keys: int, depth: int, causal: bool = False
         names = ", ".join([q.name, k.name, v.name, scale, *(x.name for x in mask)])
         types = ", ".join([q.type, k.type, v.type, "f32", *(x.type for x in mask)])
         return g.emit(
-            f"iree_linalg_ext.attention {{{maps}}} ins({names} : {types}) outs({start.name} : {{}})"
+            f"iree_linalg_ext.attention <{maps}> ins({names} : {types}) outs({start.name} : {{}})"
             " {\n^bb0(%s: f32):\niree_linalg_ext.yield %s : f32\n} -> {}",
             q.shape,
         )

@@ -8,42 +8,62 @@
 
 namespace stepwell {
 
-bool isIndexedPlainly(OpOperand &operand) {
-  auto op = cast<linalg::LinalgOp>(operand.getOwner());
-  llvm::SmallDenseSet<AffineExpr> seen;
-  return llvm::all_of_zip(op.getMatchingIndexingMap(&operand).getResults(), op.getShape(&operand),
-                          [&](AffineExpr index, int64_t size) {
-                            return isa<AffineDimExpr>(index) ? seen.insert(index).second
-                                                             : index == 0 && size == 1;
-                          });
+static AffineMap getMap(OpOperand &operand) {
+  return cast<AffineMapAttr>(cast<linalg::GenericOp>(operand.getOwner())
+                                 .getIndexingMaps()[operand.getOperandNumber()])
+      .getValue();
 }
 
-static SmallVector<int64_t> getLoopsOutside(linalg::GenericOp op, OpOperand &operand) {
-  AffineMap map = op.getMatchingIndexingMap(&operand);
-  return llvm::filter_to_vector(llvm::seq<int64_t>(op.getNumLoops()),
-                                [&](int64_t loop) { return !map.isFunctionOfDim(loop); });
+bool isIndexedPlainly(OpOperand &operand) {
+  AffineMap map = getMap(operand);
+  Type type = operand.get().getType();
+  llvm::SmallBitVector seen(map.getNumDims());
+  for (unsigned i = 0; i < map.getNumResults(); ++i) {
+    auto loop = dyn_cast<AffineDimExpr>(map.getResult(i));
+    if (loop ? seen.test(loop.getPosition())
+             : map.getResult(i) != 0 || cast<ShapedType>(type).getDimSize(i) != 1)
+      return false;
+    if (loop)
+      seen.set(loop.getPosition());
+  }
+  return true;
+}
+
+static SmallVector<int64_t> getLoopsOutside(OpOperand &operand) {
+  AffineMap map = getMap(operand);
+  SmallVector<int64_t> loops;
+  for (unsigned loop = 0; loop < map.getNumDims(); ++loop)
+    if (!map.isFunctionOfDim(loop))
+      loops.push_back(loop);
+  return loops;
+}
+
+static MutableArrayRef<OpOperand> getDestinations(linalg::GenericOp op) {
+  return op->getOpOperands().take_back(op->getNumResults());
 }
 
 bool isOneForOne(OpOperand &operand) {
-  auto op = cast<linalg::GenericOp>(operand.getOwner());
-  SmallVector<int64_t> sizes = op.getStaticLoopRanges();
+  SmallVector<int64_t> sizes = cast<linalg::GenericOp>(operand.getOwner()).getStaticLoopRanges();
   return isIndexedPlainly(operand) &&
-         llvm::all_of(getLoopsOutside(op, operand), [&](int64_t loop) { return sizes[loop] == 1; });
+         llvm::all_of(getLoopsOutside(operand), [&](int64_t loop) { return sizes[loop] == 1; });
 }
 
 SmallVector<int64_t> getReducedLoops(linalg::GenericOp op) {
-  return getLoopsOutside(op, *op.getDpsInitOperand(0));
+  return getLoopsOutside(getDestinations(op).front());
 }
 
 bool isRegular(linalg::GenericOp op) {
-  return op.getNumDpsInits() > 0 && llvm::all_of(op.getDpsInitsMutable(), [&](OpOperand &init) {
-           return isIndexedPlainly(init) && getLoopsOutside(op, init) == getReducedLoops(op);
+  MutableArrayRef<OpOperand> destinations = getDestinations(op);
+  return !destinations.empty() && llvm::all_of(destinations, isIndexedPlainly) &&
+         llvm::all_of(destinations.drop_front(), [&](OpOperand &other) {
+           return getLoopsOutside(other) == getReducedLoops(op);
          });
 }
 
 bool isReduction(Operation *op) {
   auto generic = dyn_cast_if_present<linalg::GenericOp>(op);
-  return generic && isRegular(generic) && !getReducedLoops(generic).empty();
+  return generic && op->getNumResults() > 0 && !getReducedLoops(generic).empty() &&
+         isRegular(generic);
 }
 
 bool readsDestination(OpOperand &destination) {

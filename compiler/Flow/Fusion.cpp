@@ -206,9 +206,14 @@ private:
         stored.insert(operand.get());
   }
 
-  std::optional<Contraction> matchMatmul(Operation *op) const {
-    std::optional<Contraction> contraction = Contraction::match(op);
-    return contraction && scheduleMatmul(*contraction, target) ? contraction : std::nullopt;
+  /// Ops are placed one at a time, and this is asked of each several times.
+  const std::optional<Contraction> &matchMatmul(Operation *op) {
+    if (std::exchange(lastMatched, op) != op) {
+      lastMatch = Contraction::match(op);
+      if (lastMatch && !scheduleMatmul(*lastMatch, target))
+        lastMatch.reset();
+    }
+    return lastMatch;
   }
 
   using Readings = SmallVector<std::pair<Value, Reading>>;
@@ -220,12 +225,15 @@ private:
         readings.push_back(entry);
     std::optional<Axes> rows = kernel.rows;
     int64_t cost = estimateCost(op) * std::ssize(readings);
+    bool reduces = isReduction(op);
+    if (reduces && kernel.contraction)
+      return false;
     if (kernel.fusion.producers.size() >= kMostOps || kernel.cost + cost > kMostCost ||
         readings.size() > kMostReadings ||
         !llvm::all_of(readings, [&](auto &entry) { return fits(kernel, op, entry.second, rows); }))
       return false;
-    if (isReduction(op) && !llvm::all_equal(llvm::map_range(
-                               readings, [](auto &entry) { return entry.second.getAxes(); })))
+    if (reduces && !llvm::all_equal(llvm::map_range(
+                       readings, [](auto &entry) { return entry.second.getAxes(); })))
       return false;
     if (matchMatmul(op) && !canBeMain(kernel, op, readings))
       return false;
@@ -239,7 +247,7 @@ private:
   }
 
   /// Whether all that the kernel holds so far can be the epilogue of the contraction `op`.
-  bool canBeMain(const Kernel &kernel, Operation *op, const Readings &readings) const {
+  bool canBeMain(const Kernel &kernel, Operation *op, const Readings &readings) {
     return !kernel.rows && readings.size() == 1 && readings.front().second.isExact &&
            !readings.front().second.isScrambled && takesEpilogue(*matchMatmul(op));
   }
@@ -248,14 +256,14 @@ private:
   bool fits(const Kernel &kernel, Operation *op, const Reading &reading,
             std::optional<Axes> &rows) const {
     if (reading.operand == 0 || reading.operand == 1)
-      return !isReduction(op) && isWorthFusing(*kernel.contraction, reading.operand, op);
+      return isWorthFusing(*kernel.contraction, reading.operand, op);
     if (reading.operand == Contraction::kOutput && !takesEpilogue(*kernel.contraction))
       return false;
     if (reading.isScrambled && !readsInOrder(op))
       return false;
     if (isFree(op))
       return true;
-    if (!reading.isOnce || (isReduction(op) && kernel.contraction))
+    if (!reading.isOnce)
       return false;
 
     Axes axes = reading.getAxes();
@@ -305,7 +313,7 @@ private:
       return;
     }
 
-    std::optional<Contraction> contraction = matchMatmul(op);
+    const std::optional<Contraction> &contraction = matchMatmul(op);
     if (contraction)
       kernel.contraction = contraction;
     // A reduction is computed once, however often it is read.
@@ -418,6 +426,8 @@ private:
   /// The tensors that something needs in memory.
   DenseSet<Value> stored;
   DenseSet<Operation *> reduced;
+  Operation *lastMatched = nullptr;
+  std::optional<Contraction> lastMatch;
 };
 
 } // namespace

@@ -174,14 +174,14 @@ private:
     Values inputs = isolate(kernel->getBody());
     kernel->setType(
         builder.getFunctionType(kernel->getBody().getArgumentTypes(), root->getResultTypes()));
-    kernel->setName(nameKernel(*kernel, root->getParentOfType<func::FuncOp>()));
 
     Emitter b(root->getLoc(), root);
     Index operations = countOperations(b, root);
     for (Operation *producer : fusion.producers)
       operations = operations + countOperations(b, producer);
-    auto symbol = SymbolRefAttr::get(kernels.getSymNameAttr(),
-                                     FlatSymbolRefAttr::get(share(std::move(kernel))));
+    auto symbol = SymbolRefAttr::get(
+        kernels.getSymNameAttr(),
+        FlatSymbolRefAttr::get(share(std::move(kernel), root->getParentOfType<func::FuncOp>())));
     root->replaceAllUsesWith(sw::DispatchOp::create(b, root->getResultTypes(), symbol, inputs,
                                                     starts, operations.get(b)));
     root->erase();
@@ -206,8 +206,8 @@ private:
         inputs.push_back(value);
         return block.insertArgument(inputs.size() - 1, value.getType(), value.getLoc());
       };
-      // Each operand of a contraction has its own argument, as each may get its own encoding.
-      if (Contraction::match(use->getOwner())) {
+      // Each operand of a reduction has its own argument: a contraction may encode each.
+      if (isa<TensorType>(value.getType()) && isReduction(use->getOwner())) {
         use->set(addArgument());
         continue;
       }
@@ -224,7 +224,7 @@ private:
 
   /// The name of `kernel`, or of an earlier one that equals it. Locations count only in kernels
   /// that can fail, whose messages quote them.
-  StringAttr share(OwningOpRef<sw::KernelOp> kernel) {
+  StringAttr share(OwningOpRef<sw::KernelOp> kernel, func::FuncOp function) {
     llvm::hash_code hash = hash_value(kernel->getFunctionType());
     auto flags = OperationEquivalence::IgnoreLocations;
     kernel->getBody().walk([&](Operation *inner) {
@@ -238,7 +238,7 @@ private:
       if (OperationEquivalence::isRegionEquivalentTo(&kernel->getBody(), &other.getBody(), flags))
         return other.getSymNameAttr();
     similar.push_back(kernel.release());
-    similar.back().setName((similar.back().getName() + "_" + Twine(count++)).str());
+    similar.back().setName((nameKernel(similar.back(), function) + "_" + Twine(count++)).str());
     return symbols.insert(similar.back());
   }
 

@@ -78,8 +78,7 @@ public:
       }
     }
     nests.push_back(scheduleNest(ops.back(), /*isStage=*/false));
-    return sw::LoopScheduleAttr::get(kernel.getContext(), chooseLanes(),
-                                     nests);
+    return sw::LoopScheduleAttr::get(kernel.getContext(), chooseLanes(), nests);
   }
 
 private:
@@ -123,10 +122,11 @@ private:
       divides |= isa<tensor::CollapseShapeOp>(op);
       if (auto generic = dyn_cast<linalg::GenericOp>(op))
         for (AffineMap map : generic.getIndexingMapsArray())
-          for (AffineExpr index : map.getResults()) index.walk([&](AffineExpr part) {
-            divides |= isa<AffineBinaryOpExpr>(part) && part.getKind() != AffineExprKind::Add &&
-                       part.getKind() != AffineExprKind::Mul;
-          });
+          for (AffineExpr index : map.getResults())
+            index.walk([&](AffineExpr part) {
+              divides |= isa<AffineBinaryOpExpr>(part) && part.getKind() != AffineExprKind::Add &&
+                         part.getKind() != AffineExprKind::Mul;
+            });
       op->walk([&](Operation *inner) {
         gathers |= isa<tensor::ExtractOp>(inner);
         for (Type type : inner->getResultTypes())
@@ -201,13 +201,16 @@ private:
     }
 
     int64_t bits = std::max<int64_t>(streams.back().bits, 8);
-    bool gathers = transposes && getGroupSize(llvm::to_vector(llvm::seq(std::ssize(sizes))), sizes) * bits / 8 > kLargestTransposedInPlace;
+    bool gathers = transposes &&
+                   getGroupSize(llvm::to_vector(llvm::seq(std::ssize(sizes))), sizes) * bits / 8 >
+                       kLargestTransposedInPlace;
     int64_t tileAcross = kTransposingTile;
     int64_t tileAlong = kTransposingTile;
     if (gathers) {
       lanes = kSquareSide;
       tileAcross = std::min<int64_t>(llvm::PowerOf2Ceil(getGroupSize(across, sizes)), kGatheredRun);
-      tileAlong = std::min<int64_t>(llvm::bit_floor<uint64_t>(kGatheredBytes * 8 / bits / tileAcross), 4 * kGatheredRun);
+      tileAlong = std::min<int64_t>(
+          llvm::bit_floor<uint64_t>(kGatheredBytes * 8 / bits / tileAcross), 4 * kGatheredRun);
     }
 
     // A reduction is computed once for all that is inside its loops.
@@ -239,7 +242,9 @@ private:
       int64_t size = std::max<int64_t>(getGroupSize(group, sizes), 1);
       int64_t unit = group == along ? lanes : group == across ? rows : 1;
       bool isSquare = transposes && (group == along || group == across);
-      int64_t tile = !isSquare ? std::max<int64_t>(gathers ? 1 : room / unit, 1) * unit : group == along ? tileAlong : tileAcross;
+      int64_t tile = !isSquare        ? std::max<int64_t>(gathers ? 1 : room / unit, 1) * unit
+                     : group == along ? tileAlong
+                                      : tileAcross;
       // A dynamic size may be small, so the loop around it gets a tile too.
       int64_t taken = size % kAssumedSize == 0 ? kTileAccesses / 16 : size;
       leaders.insert(leaders.begin(), group.back());

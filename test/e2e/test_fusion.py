@@ -21,7 +21,7 @@ def windows(x, axes, padding):
     return sliding_window_view(padded, (3, 3), axes)
 
 
-@FILE.case((0, 5), (1, 1), (3, 11), (1009, 401))
+@FILE.case((0, 5), (1, 1), (3, 11), (1009, 401), (3, 1000003))
 def long_sum(x):
     return x.sum() + 7
 

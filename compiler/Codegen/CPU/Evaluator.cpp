@@ -334,7 +334,8 @@ void Evaluator::hoist(Value tensor, ArrayRef<Coordinate> position, Lanes lanes) 
   });
 }
 
-void Evaluator::preloadSquares(Value tensor, ArrayRef<Position> rows, Lanes lanes, bool prefetches) {
+void Evaluator::preloadSquares(Value tensor, ArrayRef<Position> rows, Lanes lanes,
+                               bool prefetches) {
   int64_t side = std::ssize(rows);
   if (lanes.mask || side < 2 || !llvm::isPowerOf2_64(side) || lanes.count % side != 0)
     return;

@@ -215,7 +215,8 @@ private:
     Index bytes = product(evaluator.getSizes(tensor)) * bits / 8;
     Condition isLarge =
         (bytes > kSmallestLastCache) & (nest.getRunLength() * bits / 8 >= 4 * kCacheLineBytes);
-    return isLarge.is(false) ? false : isLarge & (bytes > Index(b, sw::MachineOp::create(b).getL3()));
+    return isLarge.is(false) ? false
+                             : isLarge & (bytes > Index(b, sw::MachineOp::create(b).getL3()));
   }
 
   Index estimateWork(Index elements) {

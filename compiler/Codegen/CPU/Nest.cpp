@@ -14,7 +14,9 @@ Nest::Nest(Evaluator &evaluator, Value tensor, sw::LoopNestAttr nest)
     Index size = product(sizes.slice(first, last + 1 - first));
     bool isWhole = tile == 0 || (size <= tile).is(true);
     loops.push_back({llvm::to_vector<2>(llvm::seq(first, last + 1)), size, isWhole ? 0 : tile,
-                     isWhole ? min(size, 1) : ceilDiv(size, tile), last == nest.getAlong() ? nest.getLanes() : 1, last == nest.getAcross() ? nest.getRows() : 1});
+                     isWhole ? min(size, 1) : ceilDiv(size, tile),
+                     last == nest.getAlong() ? nest.getLanes() : 1,
+                     last == nest.getAcross() ? nest.getRows() : 1});
   }
 }
 
@@ -23,8 +25,8 @@ Index Nest::countTiles() const {
 }
 
 SmallVector<Index> Nest::splitTile(Index tile) const {
-  return delinearize(
-      tile, llvm::map_to_vector(loops, [](const Loop &loop) { return loop.tile ? loop.tiles : 1; }));
+  return delinearize(tile, llvm::map_to_vector(
+                               loops, [](const Loop &loop) { return loop.tile ? loop.tiles : 1; }));
 }
 
 Position Nest::getStart() const {
@@ -62,7 +64,9 @@ int64_t Nest::getGatheredStride() const {
   return llvm::alignTo(*getExtent(loops.end()[-2]), 2 * kGap) + kGap;
 }
 
-Index Nest::getGatheredSize() const { return Index(*getExtent(loops.back())) * getGatheredStride(); }
+Index Nest::getGatheredSize() const {
+  return Index(*getExtent(loops.back())) * getGatheredStride();
+}
 
 Coordinate Nest::locateInTile(Index tile, ArrayRef<Coordinate> position, int64_t lanes) const {
   CoordinateMath &math = evaluator.math;

@@ -19,7 +19,7 @@ public:
   /// positions so far.
   void walkTile(Index tile, Step beforeLoop, Step step) const;
 
-/// The elements that one pass of the innermost loop covers, if it walks them in order.
+  /// The elements that one pass of the innermost loop covers, if it walks them in order.
   Index getRunLength() const;
 
   /// Whether the rows are inside the lanes, so that each step would store to other lines. Such a

@@ -17,6 +17,10 @@ constexpr int64_t kTailLanes = 8;
 constexpr int64_t kLeastKeptCost = 12;
 constexpr int64_t kLongestKeptRow = 64 << 10;
 
+/// In elements: a reduction that is unlikely to be in a cache, and a run that is worth two streams.
+constexpr int64_t kLargeReduction = 2 << 20;
+constexpr int64_t kShortestSplitRun = 2048;
+
 static SmallVector<Index> pick(ArrayRef<Index> sizes, ArrayRef<int64_t> group) {
   return llvm::map_to_vector(group, [&](int64_t loop) { return sizes[loop]; });
 }
@@ -109,6 +113,8 @@ Values Reducer::runOnOwnLanes(linalg::GenericOp op, Position loops, ArrayRef<Ran
     return all.slice(starts[i], starts[i + 1] - starts[i]);
   };
 
+  Condition isLarge = Condition(estimateFusedCost(op) < kLeastKeptCost) &
+                      (product(evaluator.getLoopSizes(op)) >= kLargeReduction);
   SmallVector<KeptRow *> kept;
   for (KeptRow &row : llvm::make_second_range(keptRows)) {
     if (row.use->getOwner() == op && row.scratch.buffer && !isStaged(op)) {
@@ -141,7 +147,15 @@ Values Reducer::runOnOwnLanes(linalg::GenericOp op, Position loops, ArrayRef<Ran
                      });
     // A part of a staged reduction starts at a multiple of any width.
     Index tail = roundDown(last.end, width);
-    Values after = emitFor(b, last.begin, tail, width, before, [&](Index i, ValueRange inner) {
+    // Memory is faster when it is read in two places at once.
+    Index length = tail - last.begin;
+    Index half = select(isLarge & (length >= kShortestSplitRun), roundDown(length / 2, width), 0);
+    Index middle = last.begin + half;
+    if (!half.is(0))
+      before = emitFor(b, last.begin, middle, width, before, [&](Index i, ValueRange inner) {
+        return addVector(i + half, width, {width}, addVector(i, width, {width}, inner));
+      });
+    Values after = emitFor(b, middle + half, tail, width, before, [&](Index i, ValueRange inner) {
       return addVector(i, width, {width}, inner);
     });
     if (std::optional<int64_t> left = (whole % width).known())

@@ -64,8 +64,9 @@ static Value padWithZeros(Emitter &b, Value vector) {
   int64_t count = getLength(vector);
   if (llvm::isPowerOf2_64(count))
     return vector;
-  return b.createOrFold<vector::ShuffleOp>(vector, zeroOf(b, vector.getType()),
-                                   llvm::to_vector(llvm::seq<int64_t>(llvm::PowerOf2Ceil(count))));
+  return b.createOrFold<vector::ShuffleOp>(
+      vector, zeroOf(b, vector.getType()),
+      llvm::to_vector(llvm::seq<int64_t>(llvm::PowerOf2Ceil(count))));
 }
 
 Value loadLanes(Emitter &b, Address from, int64_t count, Index stride, Value mask) {
@@ -73,7 +74,8 @@ Value loadLanes(Emitter &b, Address from, int64_t count, Index stride, Value mas
     return loadVector(b, from, count);
   auto type = VectorType::get({count}, from.getElementType());
   if (stride.is(1) && !llvm::isPowerOf2_64(count))
-    return slice(b, loadLanes(b, from, llvm::PowerOf2Ceil(count), 1, padWithZeros(b, mask)), 0, count);
+    return slice(b, loadLanes(b, from, llvm::PowerOf2Ceil(count), 1, padWithZeros(b, mask)), 0,
+                 count);
   Value zeros = zeroOf(b, type);
   if (stride.is(1))
     return vector::MaskedLoadOp::create(b, type, from.buffer, from.offset.get(b), mask, zeros);
@@ -87,7 +89,8 @@ void storeLanes(Emitter &b, Value vector, Address to, Index stride, Value mask) 
   if (stride.is(1) && !mask)
     storeVector(b, vector, to);
   else if (stride.is(1))
-    vector::MaskedStoreOp::create(b, to.buffer, to.offset.get(b), padWithZeros(b, mask), padWithZeros(b, vector));
+    vector::MaskedStoreOp::create(b, to.buffer, to.offset.get(b), padWithZeros(b, mask),
+                                  padWithZeros(b, vector));
   else
     vector::ScatterOp::create(b, Type(), to.buffer, to.offset.get(b),
                               getLaneOffsets(b, count, stride),
