@@ -20,8 +20,8 @@ func.func private @f() attributes {sw.signature = "f"}
 
 // -----
 
-// expected-error @+1 {{a caller cannot pass 'tensor<2xi4>'}}
-#value = #sw.value<name = "x", type = tensor<2xi4>, symbols = [], suggestions = []>
+// expected-error @+1 {{a caller cannot pass 'tensor<2xf80>'}}
+#value = #sw.value<name = "x", type = tensor<2xf80>, symbols = [], suggestions = []>
 
 // -----
 
