@@ -82,9 +82,12 @@ FORMS = [
         [(2, 3, 9, 21, 3, m, 2, 11) for m in (3, 19)],
         "m",
     ),
+    Attention("heads_inside", "mbd,kbd,kbn,mk->mbn", [(70, 16, 75, 2, 16)], mask=window),
     Attention("shared_query", "md,bkd,kn,mk->bmn", [(3, 8, 50, m, 8) for m in (2, 20)], "m"),
     Attention("doubles", MASKED, RAGGED[1:3], "bdkmn", "f64", mask_element="f64", mask=bias),
     Attention("bfloats", USUAL, [(2, 20, 99, m, 12) for m in (2, 21)], "m", "bf16", "f32"),
+    Attention("bytes", USUAL, [(2, 20, 99, m, 12) for m in (2, 21)], "m", "f8E4M3FN", "f32"),
+    Attention("nibbles", USUAL, [(2, 21, 99, m, 13) for m in (2, 21)], "m", "f4E2M1FN", "f32"),
     Attention("byte_mask", MASKED, [(2, 8, 70, 20, 8)], mask_element="i8"),
     *(
         Attention(

@@ -9,9 +9,6 @@
 
 namespace stepwell {
 
-/// Enough for long streams, whose starts do not all fall in one set of a cache.
-constexpr int64_t kKeysPerBlock = 1008;
-
 /// Lane i is the sum of the lanes of vector i. There are as many vectors as lanes.
 static Value sumEach(Emitter &b, Values vectors) {
   int64_t lanes = std::ssize(vectors);
@@ -73,14 +70,9 @@ struct Product {
     emitFor(b, length * kStreams, lines, 1, [&](Index line) { body(line); });
   }
 
-  /// A vector from each of some lines of `length`, which start `stride` apart.
-  Values read(ArrayRef<Address> starts, Index position, Index length, Index stride) const {
-    return Values(llvm::map_range(starts, [&](Address start) {
-      // The processor does not follow a stream over gaps. Lines of keys are long enough anyway.
-      if (!stride.isSameAs(length) && !stride.isSameAs(a.keys.getRunLength()))
-        prefetch(b, start + position + stride, Cache::L1);
-      return a.read(start + position, a.lanes);
-    }));
+  Values read(ArrayRef<Address> starts, Index position) const {
+    return Values(
+        llvm::map_range(starts, [&](Address start) { return a.read(start + position, a.lanes); }));
   }
 
   void accumulate(Value sums, Address place) const {
@@ -93,7 +85,7 @@ struct Product {
     Value zero = a.constant(0, a.lanes);
     Values sums(to.count * lines.size(), zero);
     sums = emitFor(b, 0, whole, a.lanes, sums, [&](Index k, ValueRange before) {
-      Values vectors = read(starts, k, depth, matrix.wideStride);
+      Values vectors = read(starts, k);
       Values after;
       for (int64_t row : llvm::seq(to.count)) {
         Value own = a.read(from.at(row, 0) + k, a.lanes);
@@ -121,7 +113,7 @@ struct Product {
       for (Index line : lines)
         factors.push_back(repeat(b, a.read(from.at(row, 0) + line, 1), a.lanes));
     emitFor(b, 0, whole, a.lanes, [&](Index i) {
-      Values vectors = read(starts, i, count, matrix.depthStride);
+      Values vectors = read(starts, i);
       const Value *factor = factors.begin();
       for (int64_t row : llvm::seq(to.count)) {
         Address place = to.at(row, 0) + i;
@@ -152,28 +144,57 @@ public:
   FewRows(const Attention &attention, int64_t rows) : a(attention), b(a.b), rows(rows) {}
 
   void emit() {
+    // Streams are long if a block is, and then their starts should not fall in one set of a cache.
+    // But where the heads of one key are adjacent, a stream is one key of many heads.
+    constexpr int64_t kLongBlock = 1008;
+    constexpr int64_t kShortBlock = 16;
+    constexpr int64_t kMostTogether = 32;
+    bool isInterleaved =
+        a.depth.getStride(a.op.kKey).is(1) && a.batches.getStride(a.op.kKey).isSameAs(a.depth.size);
+    int64_t block = isInterleaved ? kShortBlock : kLongBlock;
+    int64_t together = isInterleaved ? kMostTogether : 1;
+
     Index workers = a.countUsefulWorkers({b, sw::MachineOp::create(b).getWorkers()});
     Index groups = ceilDiv(a.rows.size, rows);
-    std::array all = {&query, &results, &scores, &statistics.maxima, &statistics.sums};
-    std::array<Index, 5> lengths = {a.depth.size, a.columns.size, kKeysPerBlock, 0, 0};
-    SmallVector<Index> sizes;
+    Index items = a.batches.size * groups;
+    Split shares = {items, min(roundUp(ceilDiv(items, together), workers), items)};
+
+    // The scores, and then the state of each group of rows that is under way.
+    scores = {{}, rows, a.lanes, block + a.lanes};
+    std::array all = {&query, &results, &statistics.maxima, &statistics.sums};
+    std::array<Index, 4> lengths = {a.depth.size, a.columns.size, 1, 1};
+    Index stateSize = 0;
     for (auto [strips, length] : llvm::zip_equal(all, lengths)) {
-      *strips = {{}, rows, a.lanes, roundUp(length, a.lanes) + a.lanes};
-      sizes.push_back(strips->spacing * rows);
+      *strips = {{}, rows, a.lanes, roundUp(length, a.lanes)};
+      stateSize = stateSize + strips->spacing * rows;
     }
-    emitGrid(b, a.batches.size * groups, workers, [&](Index begin, Index end) {
-      for (auto [strips, size] : llvm::zip_equal(all, sizes))
-        strips->origin = allocateScratch(b, a.type, size);
+    Index size = scores.spacing * rows + stateSize * together;
+
+    emitGrid(b, shares.parts, workers, [&](Index begin, Index end) {
+      scores.origin = allocateScratch(b, a.type, size);
       Address offsets = allocateScratch(b, b.getIndexType(), rows);
-      emitFor(b, begin, end, 1, [&](Index item) {
-        SmallVector<Index> at = delinearize(item, {max(a.batches.size, 1), groups});
-        RowGroup group = {at[0], at[1] * rows, rows};
-        start(group);
-        a.forEachKeyBlock(kKeysPerBlock, [&](const KeyRange &block) {
-          KeyRange range = a.trim(block, group, statistics.maxima, offsets);
-          emitIf(b, range.count > 0, [&] { emitStep(group, range); });
+      emitFor(b, begin, end, 1, [&](Index share) {
+        Index first = shares.begin(share);
+        Index last = shares.end(share);
+        auto forEachGroup = [&](function_ref<void(const RowGroup &)> body) {
+          emitFor(b, first, last, 1, [&](Index item) {
+            Address next = scores.at(rows, 0) + (item - first) * stateSize;
+            for (Strips *strips : all) {
+              strips->origin = next;
+              next = strips->at(rows, 0);
+            }
+            SmallVector<Index> at = delinearize(item, {max(a.batches.size, 1), groups});
+            body({at[0], at[1] * rows, rows});
+          });
+        };
+        forEachGroup([&](const RowGroup &group) { start(group); });
+        a.forEachKeyBlock(block, [&](const KeyRange &keys) {
+          forEachGroup([&](const RowGroup &group) {
+            KeyRange range = a.trim(keys, group, statistics.maxima, offsets);
+            emitIf(b, range.count > 0, [&] { emitStep(group, range); });
+          });
         });
-        finish(group);
+        forEachGroup([&](const RowGroup &group) { finish(group); });
       });
     });
   }
@@ -280,9 +301,10 @@ private:
   const Attention &a;
   Emitter &b;
   int64_t rows;
+  Strips scores;
+  /// These are of the group whose code is being emitted.
   Strips query;
   Strips results;
-  Strips scores;
   Statistics statistics;
 };
 

@@ -37,7 +37,7 @@ static ParseResult parseOperands(OpAsmParser &parser, SmallVectorImpl<Value> &va
 static ParseResult parseOp(OpAsmParser &parser, OperationState &state) {
   StringRef word;
   auto parseInBrackets = [&] {
-    return failure(parser.parseKeyword(&word) || parseSetting(parser, state, word));
+    return succeeded(parser.parseOptionalKeyword(&word)) ? parseSetting(parser, state, word) : parser.parseOptionalAttrDict(state.attributes);
   };
   while (true) {
     if (parser.parseOptionalAttrDict(state.attributes) ||

@@ -10,7 +10,7 @@
 !T = tensor<4x4xf32>
 
 //   CHECK-LABEL: @every_syntax
-// CHECK-COUNT-4:   sw.attention {indexing_maps = [{{.*}} -> (d0, d1)>, {{.*}} -> (d2, d1)>, {{.*}} -> (d2, d3)>, {{.*}} -> ()>, {{.*}} -> (d0, d3)>]} ins({{.*}}) outs(%arg0 : tensor<4x4xf32>) -> tensor
+// CHECK-COUNT-5:   sw.attention {indexing_maps = [{{.*}} -> (d0, d1)>, {{.*}} -> (d2, d1)>, {{.*}} -> (d2, d3)>, {{.*}} -> ()>, {{.*}} -> (d0, d3)>]} ins({{.*}}) outs(%arg0 : tensor<4x4xf32>) -> tensor
 func.func @every_syntax(%x: !T, %s: f32) {
   %0 = iree_linalg_ext.attention ins(%x, %x, %x : !T, !T, !T) outs(%x : !T) -> !T
   %1 = iree_linalg_ext.attention {indexing_maps = [#q, #k, #v, #o]}
@@ -25,6 +25,8 @@ func.func @every_syntax(%x: !T, %s: f32) {
   ^bb0(%score: f32):
     "iree_linalg_ext.yield"(%score) : (f32) -> ()
   }) : (!T, !T, !T, f32, !T) -> !T
+  %4 = iree_linalg_ext.attention <{indexing_maps = [#q, #k, #v, #none, #o]}>
+      ins(%x, %x, %x, %s : !T, !T, !T, f32) outs(%x : !T) -> !T
   return
 }
 
