@@ -37,7 +37,9 @@ static ParseResult parseOperands(OpAsmParser &parser, SmallVectorImpl<Value> &va
 static ParseResult parseOp(OpAsmParser &parser, OperationState &state) {
   StringRef word;
   auto parseInBrackets = [&] {
-    return succeeded(parser.parseOptionalKeyword(&word)) ? parseSetting(parser, state, word) : parser.parseOptionalAttrDict(state.attributes);
+    return succeeded(parser.parseOptionalKeyword(&word))
+               ? parseSetting(parser, state, word)
+               : parser.parseOptionalAttrDict(state.attributes);
   };
   while (true) {
     if (parser.parseOptionalAttrDict(state.attributes) ||
