@@ -31,6 +31,12 @@ void replaceTypes(Operation *root, function_ref<Type(Type)> replace) {
     return std::pair<Attribute, WalkResult>(
         DenseResourceElementsAttr::get(type, resource.getRawHandle()), WalkResult::skip());
   });
+  // Its file is checked against the element type that the program wrote.
+  replacer.addReplacement([](sw::ParameterAttr parameter) {
+    bool isEncoded = cast<RankedTensorType>(parameter.getType()).getEncoding() != nullptr;
+    return std::pair<Attribute, WalkResult>(parameter,
+                                            isEncoded ? WalkResult::advance() : WalkResult::skip());
+  });
   replacer.addReplacement([&](IntegerAttr integer) {
     return std::pair<Attribute, WalkResult>(
         IntegerAttr::get(replacer.replace(integer.getType()), integer.getValue()),
