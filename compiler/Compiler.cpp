@@ -111,6 +111,9 @@ private:
 
   LogicalResult runPhases(size_t begin, size_t end) {
     PassManager pm(&context);
+    // Each phase's gate verifies the IR. Doing so after every pass would take 40% of a long
+    // compile.
+    pm.enableVerifier(false);
     // Fails if `applyMlirFlags` was never called, and then there is nothing to apply.
     if (failed(applyPassManagerCLOptions(pm)) && !result.diagnostics.empty())
       return failure();

@@ -54,8 +54,11 @@ static SmallVector<ElementsAttr> extractConstants(func::FuncOp function) {
 static FailureOr<std::string> compileForThisMachine(ModuleOp module) {
   ScopedDiagnosticHandler silence(module.getContext(), [](Diagnostic &) { return success(); });
   PassManager pm(module.getContext());
-  for (const Phase &phase : getPhases().drop_front())
+  pm.enableVerifier(false);
+  for (const Phase &phase : getPhases().drop_front()) {
     phase.addPasses(pm, {});
+    phase.addGate(pm);
+  }
   if (failed(pm.run(module)))
     return failure();
   return serializeModule(module);
