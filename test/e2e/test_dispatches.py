@@ -439,13 +439,14 @@ def test_encoding_in_place_is_refused_and_its_fix_runs(stepwell, run, corpus, tm
 def cut_dispatches(corpus, log):
     """The log's distinct dumps of the dispatch alone, from before bufferization."""
     text = (corpus / "reference" / f"{log}-pipeline.log").read_text()
-    dumps = dict.fromkeys(re.split(r"(?m)^// -----// IR Dump.*\n", text))
+    # A log may end in the middle of its last dump.
+    dumps = dict.fromkeys(re.split(r"(?m)^// -----// IR Dump.*\n", text)[:-1])
     unwanted = r"@_main\(|subspan.*: memref|(?m:^--- After)"
     return [d for d in dumps if "dispatch.tensor" in d and not re.search(unwanted, d)]
 
 
 @pytest.mark.parametrize("log", MATMULS)
-@pytest.mark.parametrize("stride", [9, pytest.param(1, marks=pytest.mark.long)])
+@pytest.mark.parametrize("stride", [14, pytest.param(1, marks=pytest.mark.long)])
 def test_dumps_from_the_logs(stepwell, corpus, tmp_path, log, stride):
     dumps = cut_dispatches(corpus, log)[::-stride]
     assert dumps

@@ -40,8 +40,9 @@ static Parse findTwin(StringRef name) {
       .Cases({"hal.executable.variant", "hal.executable.source", "flow.executable",
               "stream.executable"},
              parseAs<ExecutableOp>)
-      .Cases({"flow.executable.export", "stream.executable.export"}, parseAs<EntryPointOp>)
-      .Cases({"hal.return", "stream.return"}, parseAs<ReturnOp>)
+      .Cases({"flow.executable.export", "stream.executable.export", "iree_codegen.dispatch_config"},
+             parseAs<EntryPointOp>)
+      .Cases({"hal.return", "stream.return", "iree_codegen.yield"}, parseAs<ReturnOp>)
       .Cases({"flow.dispatch.workgroup.id", "stream.dispatch.workgroup.id"}, parseAs<WorkgroupIdOp>)
       .Cases({"flow.dispatch.workgroup.count", "stream.dispatch.workgroup.count"},
              parseAs<WorkgroupCountOp>)
@@ -148,8 +149,8 @@ public:
     addInterfaces<Inliner>();
     if (name == "iree_encoding")
       addAttributes<EncodingAttr, PackedStorageAttr>();
-    // What is converted in one of these two is rebuilt with the ops of the others.
-    if (name == "stream")
+    // What is converted in one of these is rebuilt with the ops of the others.
+    if (name == "stream" || name == "iree_codegen")
       context->getOrLoadDialect("flow");
     if (name == "flow") {
       addTypes<BoundTensorType>();
@@ -171,7 +172,7 @@ public:
       return parseEncoding(parser);
     if (getNamespace() == "iree_encoding" && parser.getFullSymbolSpec() == "packed_storage")
       return PackedStorageAttr::get(getContext());
-    // Upstream takes no opaque memory space, and a bufferized dispatch should get our own error.
+    // Upstream takes no opaque memory space, and nothing reads this one.
     if (succeeded(parser.parseOptionalKeyword("descriptor_type")))
       return parser.getBuilder().getI64IntegerAttr(1);
     return OpaqueAttr::get(getName(), parser.getFullSymbolSpec(),
@@ -212,7 +213,6 @@ private:
   StringAttr getName() const { return StringAttr::get(getContext(), getNamespace()); }
 };
 
-/// The last ones have no ops here, only attributes that describe schedules.
 constexpr std::array<llvm::StringLiteral, 12> kNames = {
     "check",           "flow",   "hal",  "iree_encoding", "iree_gpu",     "iree_tensor_ext",
     "iree_vector_ext", "stream", "util", "iree_cpu",      "iree_codegen", "amdaie"};

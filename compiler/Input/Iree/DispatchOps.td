@@ -129,3 +129,14 @@ def Flow_LoadOp : Flow_AccessOp<"load", (ins Flow_BoundTensorType:$view), "$view
 def Flow_StoreOp : Flow_AccessOp<"store", (ins AnyRankedTensor:$value, Flow_BoundTensorType:$view),
                                  "$value `,` $view",
                                  "type($value) `->` custom<Shaped>(type($view))">;
+
+def Codegen_LoadBufferOp : Op<Codegen_Dialect, "load_from_buffer"> {
+  let arguments = (ins AnyMemRef:$buffer);
+  let results = (outs AnyRankedTensor:$result);
+  let assemblyFormat = "$buffer attr-dict `:` type($buffer) `->` type($result)";
+}
+
+def Codegen_StoreBufferOp : Op<Codegen_Dialect, "store_to_buffer"> {
+  let arguments = (ins AnyRankedTensor:$value, AnyMemRef:$buffer);
+  let assemblyFormat = "$value `,` $buffer attr-dict `:` type($value) `into` type($buffer)";
+}

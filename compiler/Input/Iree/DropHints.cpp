@@ -80,7 +80,9 @@ struct DropHints : impl::DropHintsPassBase<DropHints> {
       if (auto alloc = dyn_cast<memref::AllocOp>(op))
         allocations.push_back(alloc);
       // Tensors are values, so no order among threads can change one.
-      if (op->getName().getStringRef() != "gpu.barrier")
+      bool isBarrier = op->getName().getStringRef() == "gpu.barrier";
+      // `iree_codegen.dispatch_config` repeats an export inside its module.
+      if (!isBarrier && !(isa<iree::EntryPointOp>(op) && isa<ModuleOp>(op->getParentOp())))
         return WalkResult::advance();
       op->erase();
       return WalkResult::skip();

@@ -13,6 +13,7 @@ class Iree_Dialect<string dialectName> : Dialect {
 }
 
 def Check_Dialect : Iree_Dialect<"check">;
+def Codegen_Dialect : Iree_Dialect<"iree_codegen">;
 def Encoding_Dialect : Iree_Dialect<"iree_encoding">;
 def Flow_Dialect : Iree_Dialect<"flow">;
 def Gpu_Dialect : Iree_Dialect<"iree_gpu">;

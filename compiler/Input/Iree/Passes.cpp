@@ -14,6 +14,7 @@ void addIreeConversion(OpPassManager &pm) {
   pm.addPass(createUnwrapExecutablesPass());
   pm.addPass(createSymbolDCEPass());
   eachFunction(pm).addPass(createInlineWorkgroupsPass());
+  eachFunction(pm).addPass(createConvertBufferAccessesPass());
   eachFunction(pm).addPass(createConvertVectorsPass());
   eachFunction(pm).addPass(createConvertDispatchesPass());
   pm.addPass(createDropEncodingsPass());

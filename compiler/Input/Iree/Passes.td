@@ -24,6 +24,10 @@ def InlineWorkgroupsPass : Pass<"input-inline-workgroups", "::mlir::func::FuncOp
   let dependentDialects = iree_emitted;
 }
 
+def ConvertBufferAccessesPass : Pass<"input-convert-buffer-accesses", "::mlir::func::FuncOp"> {
+  let summary = "Load and store tensors through bound tensors, in place of bindings' buffers";
+}
+
 def ConvertVectorsPass : Pass<"input-convert-vectors", "::mlir::func::FuncOp"> {
   let summary = "Make tensors of the vectors in a dispatch";
   let description = [{ Other functions are left alone. A masked transfer is an error. }];

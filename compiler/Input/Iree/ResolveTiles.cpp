@@ -6,6 +6,7 @@
 #include "compiler/Pipeline.h"
 #include "compiler/Target/CpuInstructions.h"
 
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 
@@ -25,6 +26,17 @@ static const CpuInstruction &pickInstruction(sw::TileSizesOp op) {
   const CpuInstruction *found = find(op.getLhs(), op.getRhs(), op.getAccumulator());
   Type f32 = Float32Type::get(op.getContext());
   return found == getCpuInstructions().end() ? *find(f32, f32, f32) : *found;
+}
+
+/// After the check that an argument's tile is the target's, that size of it is known too.
+static void useCheckedSize(sw::AssertOp check, Value tile, Value constant) {
+  auto compare = check.getCondition().getDefiningOp<arith::CmpIOp>();
+  if (!compare || compare.getPredicate() != arith::CmpIPredicate::eq || compare.getRhs() != tile)
+    return;
+  compare.getLhs().replaceUsesWithIf(constant, [&](OpOperand &use) {
+    Operation *user = check->getBlock()->findAncestorOpInBlock(*use.getOwner());
+    return user && check->isBeforeInBlock(user);
+  });
 }
 
 /// Upstream moves constant sizes into the types of every other op around a tile.
@@ -52,9 +64,14 @@ struct ResolveTiles : impl::ResolveTilesPassBase<ResolveTiles> {
       const CpuInstruction &instruction = pickInstruction(op);
       RegisterTile tile = instruction.tiles->outerProduct.front();
       Emitter b(op.getLoc(), op);
-      op.replaceAllUsesWith(Values{Index(tile.rows).get(b),
-                                   Index(tile.vectors * instruction.getWidth()).get(b),
-                                   Index(instruction.k).get(b)});
+      std::array sizes = {tile.rows, tile.vectors * instruction.getWidth(), instruction.k};
+      for (auto [result, size] : llvm::zip(op.getResults(), sizes)) {
+        Value constant = Index(size).get(b);
+        for (Operation *user : llvm::to_vector(result.getUsers()))
+          if (auto check = dyn_cast<sw::AssertOp>(user))
+            useCheckedSize(check, result, constant);
+        result.replaceAllUsesWith(constant);
+      }
       op.erase();
       isTiled = true;
     });

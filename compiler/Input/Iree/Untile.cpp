@@ -91,12 +91,23 @@ public:
     if (std::optional<int64_t> total = asConstant(end.value_or(nullptr)))
       return *total;
     std::optional<int64_t> known = asConstant(express(loop.getUpperBound()));
-    Index reach = max(known ? *known : Index(b, loop.getUpperBound()), 0) * scale;
+    Index bound = known ? *known : Index(b, loop.getUpperBound());
+    // A bare size lets later passes see that a slice is all of its tensor.
+    Index reach = (isTensorSize(loop.getUpperBound()) ? bound : max(bound, 0)) * scale;
     return end.value_or(nullptr) ? reach : roundUp(reach, size);
   }
 
 private:
   static bool isSmall(int64_t value) { return value > 0 && llvm::isInt<32>(value); }
+  /// Whether `value` is the size of a tensor that exists before the loop, and so not negative.
+  bool isTensorSize(Value value) {
+    return value.getDefiningOp<tensor::DimOp>() ||
+           llvm::any_of(value.getUsers(), [&](Operation *op) {
+             Operation *later = op->getBlock()->findAncestorOpInBlock(*loop);
+             return isa<tensor::EmptyOp>(op) && later && op->isBeforeInBlock(later);
+           });
+  }
+
   AffineExpr symbol(unsigned position) { return getAffineSymbolExpr(position, loop.getContext()); }
   AffineExpr simplify(AffineExpr expr) { return simplifyAffineExpr(expr, 1, symbols.size()); }
 
