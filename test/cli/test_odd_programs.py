@@ -151,6 +151,13 @@ def test_a_generic_that_only_checks(run):
     assert "one is false" in run(program, np.array([True, False]), status=1)
 
 
+def test_comparing_a_dynamic_tensor_with_itself(run):
+    program = """func.func @f(%a: tensor<?xi64>) -> tensor<?xi1> {
+      %r = arith.cmpi eq, %a, %a : tensor<?xi64>
+      return %r : tensor<?xi1> }"""
+    assert list(run(program, np.arange(3))) == [True] * 3
+
+
 def test_unpacking_nothing(run):
     program = """func.func @f(%a: tensor<0x2x4xf32>, %b: tensor<0x7xf32>) -> tensor<0x7xf32> {
       %r = linalg.unpack %a inner_dims_pos = [1] inner_tiles = [4] into %b

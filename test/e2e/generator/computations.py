@@ -115,6 +115,8 @@ def partial_write(p):
 def tensor_arithmetic(p):
     x = p.pick()
     y = p.cast(p.operand(x.shape, x.element), x.shape)
+    # Upstream would fold x == x to a constant of dynamic shape.
+    require(x.is_float or x != y or volume(x.shape).static)
     if p.chance(0.1):
         return scalars.select(p, movements.condition(p), x, y)
     return scalars.combine_plainly(p, x, y)
