@@ -16,6 +16,7 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Linalg/Passes.h"
 #include "mlir/Dialect/MemRef/Transforms/Passes.h"
+#include "mlir/IR/Verifier.h"
 #include "mlir/Transforms/Passes.h"
 
 namespace stepwell {
@@ -68,14 +69,32 @@ static void addCodegen(OpPassManager &pm, const PipelineOptions &) {
   kernelsModule.addPass(createLowerKernelsToLLVMPass());
 }
 
+namespace {
+/// A compile runs MLIR's verifier only at the gates: after every pass it would take half the time.
+struct VerifyOps : PassWrapper<VerifyOps, OperationPass<ModuleOp>> {
+  StringRef getArgument() const override { return "verify-ops"; }
+  void runOnOperation() override {
+    if (failed(verify(getOperation())))
+      signalPassFailure();
+    markAllAnalysesPreserved();
+  }
+};
+} // namespace
+
+static void gateInput(OpPassManager &pm) {
+  pm.addPass(std::make_unique<VerifyOps>());
+  pm.addPass(createVerifyInputPass());
+}
+
 template <auto CreatePass>
 static void gateVariants(OpPassManager &pm) {
+  pm.addPass(std::make_unique<VerifyOps>());
   eachVariant(pm).addPass(CreatePass());
 }
 
 ArrayRef<Phase> getPhases() {
   static constexpr Phase kPhases[] = {
-      {"input", addInput, [](OpPassManager &pm) { pm.addPass(createVerifyInputPass()); }},
+      {"input", addInput, gateInput},
       {"flow", addFlow, gateVariants<createVerifyFlowPass>},
       {"stream", addStream, gateVariants<createVerifyStreamPass>},
       {"codegen", addCodegen, gateVariants<createVerifyCodegenPass>},
