@@ -7,14 +7,12 @@ include(AddMLIR)
 include_directories(SYSTEM ${MLIR_INCLUDE_DIRS} ${LLVM_INCLUDE_DIRS} ${PROJECT_BINARY_DIR})
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER sources EXCLUDE REGEX "Bytes\\.cpp$")
 add_library(stepwell_compiler STATIC ${sources})
 target_include_directories(stepwell_compiler SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS})
 target_link_libraries(stepwell_compiler PRIVATE stepwell_module_file lldELF lldCommon
                                         PUBLIC MLIR LLVM)
-# Nearly all of a compile is spent inside MLIR and LLVM, so optimising our passes would double the
-# build for little. What loops over users' data, *Bytes.cpp, is in stepwell_layout, optimised.
-target_compile_options(stepwell_compiler PRIVATE -O0 "SHELL:-Xclang -fno-pch-timestamp")
+# Unoptimised, our passes would take half of a long compile; -O2 would only slow the build.
+target_compile_options(stepwell_compiler PRIVATE -O1 "SHELL:-Xclang -fno-pch-timestamp")
 target_precompile_headers(stepwell_compiler PRIVATE Upstream.h)
 
 # Runs TableGen on `file` once for each "output:generator" that follows it.

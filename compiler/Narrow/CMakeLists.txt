@@ -1,2 +1,1 @@
 stepwell_tablegen(Passes.td "Passes.h.inc:-gen-pass-decls -name=Narrow")
-target_sources(stepwell_layout PRIVATE ../Dialect/ElementBytes.cpp)

@@ -73,10 +73,17 @@ Value loadAt(CoordinateMath &math, Emitter &b, Address base, const Coordinate &o
     return loadWithGaps(b, from, *step.known(), lanes);
   if (step.is(1) || lanes.mask)
     return loadLanes(b, from, lanes.count, step, lanes.mask);
-  Value vector = zeroOf(b, type);
-  for (int64_t lane : llvm::seq(lanes.count))
-    vector = vector::InsertOp::create(b, loadOne(from + step * lane), vector, lane);
-  return vector;
+  // A size that may broadcast gives a stride that is not known, and is usually 1.
+  Condition isDense = equal(step, 1);
+  auto loadEach = [&] {
+    Value vector = zeroOf(b, type);
+    for (int64_t lane : llvm::seq(lanes.count))
+      vector = vector::InsertOp::create(b, loadOne(from + step * lane), vector, lane);
+    return Values{vector};
+  };
+  Value zeros = zeroOf(b, type);
+  Values dense = emitIf(b, isDense, [&] { return Values{loadVector(b, from, lanes.count)}; }, zeros);
+  return emitIf(b, ~isDense, loadEach, dense).front();
 }
 
 void storeAt(CoordinateMath &math, Emitter &b, Value value, Address base, const Coordinate &offset,
