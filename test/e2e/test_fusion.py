@@ -31,6 +31,11 @@ def column_sums_then_halved(x, start):
     return (start + x.sum(0)) / 2
 
 
+@FILE.case((3,), (203,), absolute=1e-4)
+def column_sums_with_one_left_over(x):
+    return x.sum(0)
+
+
 @FILE.case(absolute=1e-2)
 def sums_around_a_dimension(x):
     return x.sum((0, 2))

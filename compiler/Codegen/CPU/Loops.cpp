@@ -124,7 +124,7 @@ public:
     Index most = ceilDiv(parts.total, addsRows ? 8 * kRowsAtOnce : kMostLanes);
     parts.parts =
         min(most, clamp(work / kLeastPartElements, 1, ceilDiv(kMostParts, max(tiles, 1))));
-    reducer.stage(op, parts.parts);
+    reducer.stage(op, parts);
 
     Index workers = countWorkers(b, op, work * (estimateCost(op) + kMoveCost));
     emitGrid(b, parts.parts * tiles, workers, [&](Index begin, Index end) {

@@ -82,7 +82,8 @@ Value loadAt(CoordinateMath &math, Emitter &b, Address base, const Coordinate &o
     return Values{vector};
   };
   Value zeros = zeroOf(b, type);
-  Values dense = emitIf(b, isDense, [&] { return Values{loadVector(b, from, lanes.count)}; }, zeros);
+  Values dense =
+      emitIf(b, isDense, [&] { return Values{loadVector(b, from, lanes.count)}; }, zeros);
   return emitIf(b, ~isDense, loadEach, dense).front();
 }
 

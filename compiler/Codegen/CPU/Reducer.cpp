@@ -145,7 +145,7 @@ Values Reducer::runOnOwnLanes(linalg::GenericOp op, Position loops, ArrayRef<Ran
                        enter(op, loops, rest.front(), i, 1);
                        return walk(rest.drop_front(), inner);
                      });
-    // A part of a staged reduction starts at a multiple of any width.
+    // Each range starts at a multiple of any width.
     Index tail = roundDown(last.end, width);
     // Memory is faster when it is read in two places at once.
     Index length = tail - last.begin;
@@ -182,11 +182,11 @@ Values Reducer::runOnOwnLanes(linalg::GenericOp op, Position loops, ArrayRef<Ran
 }
 
 Values Reducer::run(linalg::GenericOp op, ArrayRef<Coordinate> loops, ArrayRef<Range> ranges,
-                    Values running, Lanes lanes) {
+                    Values running, Lanes lanes, bool isAligned) {
   for (OpOperand *input : op.getDpsInputOperands())
     if (!op.isScalar(input) && op.payloadUsesValueFromOperand(input))
       evaluator.hoist(input->get(), evaluator.getPosition(*input, loops, lanes.count), lanes);
-  if (lanes.count == 1 && ownLanes > 1 && plans.at(op).isVectorizable)
+  if (isAligned && lanes.count == 1 && ownLanes > 1 && plans.at(op).isVectorizable)
     return runOnOwnLanes(op, Position(loops), ranges, running);
   for (Value &value : running)
     value = spread(b, value, lanes.count);
@@ -196,7 +196,7 @@ Values Reducer::run(linalg::GenericOp op, ArrayRef<Coordinate> loops, ArrayRef<R
 Values Reducer::reduce(linalg::GenericOp op, ArrayRef<Coordinate> loops, ValueRange initial,
                        Lanes lanes) {
   if (!isStaged(op))
-    return run(op, loops, getRanges(op), initial, lanes);
+    return run(op, loops, getRanges(op), initial, lanes, /*isAligned=*/true);
   const Stage &stage = stages.at(op);
   Values running(llvm::map_range(initial, [&](Value x) { return spread(b, x, lanes.count); }));
   return emitFor(b, 0, stage.parts, 1, running, [&](Index part, ValueRange before) {
@@ -223,11 +223,11 @@ Index Reducer::getStagedLength(linalg::GenericOp op) {
   return getRanges(op)[getCutGroup(op, plans.at(op).groups)].end;
 }
 
-void Reducer::stage(linalg::GenericOp op, Index parts) {
-  Stage &stage = stages[op] = {parts};
+void Reducer::stage(linalg::GenericOp op, const Split &parts) {
+  Stage &stage = stages[op] = {parts.parts, (parts.unit % ownLanes).is(0)};
   for (Value result : op.getResults())
     stage.results.push_back(allocateScratch(b, getElementTypeOrSelf(result),
-                                            parts * product(evaluator.getSizes(result))));
+                                            parts.parts * product(evaluator.getSizes(result))));
 }
 
 Coordinate Reducer::locatePart(linalg::GenericOp op, Index part, ArrayRef<Coordinate> loops,
@@ -254,7 +254,8 @@ void Reducer::addToPart(linalg::GenericOp op, Index part, Condition starts, Inde
   SmallVector<Range> ranges = getRanges(op);
   Range &cut = ranges[getCutGroup(op, plans.at(op).groups)];
   cut = {cut.group, begin, end};
-  Values sums = run(op, loops, ranges, emitIf(b, ~starts, resume, neutral), lanes);
+  Values sums =
+      run(op, loops, ranges, emitIf(b, ~starts, resume, neutral), lanes, stages.at(op).isAligned);
   for (auto [sum, base] : llvm::zip_equal(sums, scratch))
     storeAt(evaluator.math, b, sum, base, offset, lanes);
 }

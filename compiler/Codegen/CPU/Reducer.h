@@ -20,7 +20,7 @@ public:
   /// A reduction may be staged: its longest group of loops is cut into parts, whose results wait in
   /// scratch and are combined, always in order, when they are read.
   Index getStagedLength(linalg::GenericOp op);
-  void stage(linalg::GenericOp op, Index parts);
+  void stage(linalg::GenericOp op, const Split &parts);
   bool isStaged(Operation *op) const { return stages.contains(op); }
   /// Adds the iterations from `begin` to `end` of that group to `part`, at a position of the first
   /// result.
@@ -41,6 +41,8 @@ private:
   };
   struct Stage {
     Index parts;
+    /// Whether each range that is added to a part starts at a whole vector of the own lanes.
+    bool isAligned;
     SmallVector<Address> results;
   };
   struct KeptRow {
@@ -60,7 +62,7 @@ private:
   Values runOnOwnLanes(linalg::GenericOp op, Position loops, ArrayRef<Range> ranges,
                        Values running);
   Values run(linalg::GenericOp op, ArrayRef<Coordinate> loops, ArrayRef<Range> ranges,
-             Values running, Lanes lanes);
+             Values running, Lanes lanes, bool isAligned);
   Coordinate locatePart(linalg::GenericOp op, Index part, ArrayRef<Coordinate> loops,
                         int64_t lanes);
   Coordinate locateInRow(const KeptRow &row, ArrayRef<Coordinate> position, int64_t lanes);

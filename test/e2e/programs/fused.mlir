@@ -187,3 +187,12 @@ func.func @product_read_in_two_orders(%a: tensor<256x9xf32>, %v: tensor<9xf32>)
   %r = arith.subf %square, %t : tensor<16x16xf32>
   return %r : tensor<16x16xf32>
 }
+
+// -----
+
+func.func @column_sums_with_one_left_over(%x: tensor<?x65xf32>) -> tensor<65xf32> {
+  %zeros = arith.constant dense<0.0> : tensor<65xf32>
+  %r = linalg.reduce {arith.addf} ins(%x : tensor<?x65xf32>) outs(%zeros : tensor<65xf32>)
+      dimensions = [0]
+  return %r : tensor<65xf32>
+}
