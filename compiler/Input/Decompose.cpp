@@ -139,6 +139,30 @@ static Value decomposeSoftmax(Emitter &b, linalg::SoftmaxOp op) {
                         })[0];
 }
 
+/// Upstream sees that a slice is all of its tensor only if the sizes are static.
+static bool isWhole(OffsetSizeAndStrideOpInterface slice, Value part, Value whole) {
+  if (part.getType() != whole.getType() || !slice.hasZeroOffset() || !slice.hasUnitStride())
+    return false;
+  whole = getFirstDestination(whole);
+  auto empty = whole.getDefiningOp<tensor::EmptyOp>();
+  return llvm::all_of(llvm::enumerate(slice.getMixedSizes()), [&](auto entry) {
+    auto [i, size] = entry;
+    auto given = dyn_cast<Value>(size);
+    if (!given || empty)
+      return !given || (empty.getType().isDynamicDim(i) && empty.getDynamicSize(i) == given);
+    auto dim = given.template getDefiningOp<tensor::DimOp>();
+    return dim && dim.getSource() == whole && dim.getConstantIndex() == i;
+  });
+}
+
+static Value eraseWholeExtract(Emitter &, tensor::ExtractSliceOp op) {
+  return isWhole(op, op.getResult(), op.getSource()) ? op.getSource() : nullptr;
+}
+
+static Value eraseWholeInsert(Emitter &, tensor::InsertSliceOp op) {
+  return isWhole(op, op.getSource(), op.getDest()) ? op.getSource() : nullptr;
+}
+
 namespace {
 /// The form between a plain tensor and a packed one, where each tiled dimension has been split in
 /// two but none has moved.
@@ -317,7 +341,7 @@ struct Decompose : impl::DecomposePassBase<Decompose> {
     patterns.add<Generalize>(&getContext()).add(writeOutLoops);
     add(patterns, decomposeGenerate, decomposePad, decomposeSplat, decomposeFromElements,
         decomposeConcat, decomposeSoftmax, decomposePack, decomposeUnpack, decomposeSelect,
-        eraseCopy);
+        eraseCopy, eraseWholeExtract, eraseWholeInsert);
     if (failed(applyPatternsGreedily(getOperation(), std::move(patterns),
                                      GreedyRewriteConfig().setUseTopDownTraversal())))
       signalPassFailure();
