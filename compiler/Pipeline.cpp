@@ -9,12 +9,13 @@
 #include "compiler/Flow/Passes.h"
 #include "compiler/HAL/Passes.h"
 #include "compiler/Input/Iree/Passes.h"
+#include "compiler/Input/LinalgExt/Passes.h"
 #include "compiler/Input/Passes.h"
+#include "compiler/Input/Tosa/Passes.h"
 #include "compiler/Narrow/Passes.h"
 #include "compiler/Stream/Passes.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
-#include "mlir/Dialect/Linalg/Passes.h"
 #include "mlir/Dialect/MemRef/Transforms/Passes.h"
 #include "mlir/IR/Verifier.h"
 #include "mlir/Transforms/Passes.h"
@@ -36,6 +37,35 @@ void addCleanup(OpPassManager &pm) {
   pm.addPass(createCSEPass());
 }
 
+/// Takes a program as written; leaves public functions of generics on tensors, and their checks.
+static void addInput(OpPassManager &pm, const PipelineOptions &) {
+  addIreeConversion(pm);
+  eachFunction(pm).addPass(createNoteOriginsPass());
+  addTosaConversion(pm);
+  pm.addPass(createVerifySourcePass());
+  addLinalgExtConversion(pm);
+
+  // Before inlining, which copies functions of one block.
+  eachFunction(pm).addPass(createLowerControlFlowPass());
+  pm.addPass(createInlineCallsPass());
+  eachFunction(pm).addPass(createResolveRanksPass());
+  addGlobalsConversion(pm);
+  eachFunction(pm).addPass(createExpandTensorOpsPass());
+  addTypeLegalization(pm);
+
+  OpPassManager &functions = eachFunction(pm);
+  functions.addPass(createExpandArithmeticPass());
+  addUntiling(functions);
+  // Nothing has folded yet, since folding assumes that a program is right.
+  functions.addPass(createInsertChecksPass());
+  functions.addPass(createDecomposePass());
+  functions.addPass(createResolveSizesPass());
+  addCleanup(functions);
+  // Folding can bring back what was decomposed.
+  functions.addPass(createDecomposePass());
+  functions.addPass(createRecordSignaturesPass());
+}
+
 /// Takes that; leaves, for each target, kernels with schedules and the dispatches that call them.
 static void addFlow(OpPassManager &pm, const PipelineOptions &options) {
   addConstantEvaluation(pm);
@@ -54,6 +84,20 @@ static void addFlow(OpPassManager &pm, const PipelineOptions &options) {
   eachFunction(variants).addPass(createCSEPass());
 }
 
+/// Takes host code on tensors; leaves it on buffers. Kernels are not touched.
+static void addStream(OpPassManager &pm, const PipelineOptions &) {
+  OpPassManager &functions = eachFunction(eachVariant(pm));
+  functions.addPass(createAssignBuffersPass());
+  // No folding from here on: it would pass buffers through ops that do not own them.
+  functions.addPass(createCSEPass());
+  // While stores to globals can still be seen, and before anything asks when a size is known.
+  functions.addPass(createHoistScalarsPass());
+  functions.addPass(createElideCopiesPass());
+  functions.addPass(createInsertFreesPass());
+  functions.addPass(createPlanArenaPass());
+  functions.addPass(createPlaceFencesPass());
+}
+
 /// Takes kernels on tensors; leaves LLVM functions. Host code is not touched.
 static void addCodegen(OpPassManager &pm, const PipelineOptions &) {
   OpPassManager &kernelsModule = eachVariant(pm).nest<ModuleOp>();
@@ -67,6 +111,15 @@ static void addCodegen(OpPassManager &pm, const PipelineOptions &) {
   kernels.addPass(memref::createFoldMemRefAliasOpsPass());
   kernelsModule.addPass(createLowerCpuKernelAbiPass());
   kernelsModule.addPass(createLowerKernelsToLLVMPass());
+}
+
+/// Takes host code on buffers; leaves each variant as one LLVM module and its data.
+static void addHal(OpPassManager &pm, const PipelineOptions &) {
+  OpPassManager &variants = eachVariant(pm);
+  variants.addPass(createLayOutDataPass());
+  addHostEmulation(variants);
+  variants.addPass(createLowerHostPass());
+  variants.addPass(createLinkVariantPass());
 }
 
 namespace {

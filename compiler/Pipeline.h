@@ -24,10 +24,6 @@ struct Phase {
 
 ArrayRef<Phase> getPhases();
 
-void addInput(OpPassManager &pm, const PipelineOptions &options);
-void addStream(OpPassManager &pm, const PipelineOptions &options);
-void addHal(OpPassManager &pm, const PipelineOptions &options);
-
 /// Canonicalizes, less what is unsound, and shares equal values.
 void addCleanup(OpPassManager &pm);
 

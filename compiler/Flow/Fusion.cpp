@@ -39,8 +39,8 @@ struct Reading {
   bool isOnce = true;
   /// Whether the elements are the root's, one for one.
   bool isExact = true;
-  /// While they are: tells apart the orders that `dimensions` cannot, after a reshape.
-  llvm::hash_code order = 0;
+  /// Tells apart what `dimensions` cannot: the offsets and the orders that views add.
+  llvm::hash_code path = 0;
   /// Whether its position follows from the loops that it moves with alone, so that it can be
   /// computed outside the others.
   bool isHoistable = true;
@@ -159,10 +159,8 @@ private:
       startKernel(op);
   }
 
-  void note(Kernel &kernel, OpOperand &operand, Reading reading) {
-    if (!reading.isExact)
-      reading.order = 0;
-    uses[operand.get()].push_back({&kernel, &operand, std::move(reading)});
+  void note(Kernel &kernel, OpOperand &operand, const Reading &reading) {
+    uses[operand.get()].push_back({&kernel, &operand, reading});
   }
 
   void keepOperands(Operation *op) { stored.insert_range(op->getOperands()); }
@@ -316,10 +314,16 @@ private:
     const std::optional<Contraction> &contraction = matchMatmul(op);
     if (contraction)
       kernel.contraction = contraction;
-    // A reduction is computed once, however often it is read.
-    for (auto &[result, reading] :
-         ArrayRef(readings).take_front(isReduction(op) ? 1 : readings.size()))
-      readOperands(kernel, generic, cast<OpResult>(result), reading, contraction.has_value());
+    for (auto [i, entry] : llvm::enumerate(readings)) {
+      const Reading &reading = entry.second;
+      // A reduction is computed once for a row, in however many loops that is read.
+      if (!isReduction(op) || llvm::none_of(ArrayRef(readings).take_front(i), [&](auto &other) {
+            return other.second.dimensions == reading.dimensions &&
+                   other.second.path == reading.path;
+          }))
+        readOperands(kernel, generic, cast<OpResult>(entry.first), reading,
+                     contraction.has_value());
+    }
   }
 
   void readOperands(Kernel &kernel, linalg::GenericOp op, OpResult result, Reading outer,
@@ -362,8 +366,9 @@ private:
       reading.isExact &= isPlain && reading.getAxes() == outer.getAxes();
       if (isMain)
         reading.operand = static_cast<int>(operand.getOperandNumber());
-      if (reading.order != llvm::hash_code(0) && map != op.getIndexingMapMatchingResult(result))
-        reading.order = llvm::hash_combine(reading.order, &operand);
+      if (!isPlain ||
+          (reading.path != llvm::hash_code(0) && map != op.getIndexingMapMatchingResult(result)))
+        reading.path = llvm::hash_combine(reading.path, &operand);
       note(kernel, operand, reading);
     }
   }
@@ -372,7 +377,7 @@ private:
     SmallVector<Axes, 4> outer = reading.dimensions;
     ArrayRef<int64_t> shape = getShape(view->getOperand(0));
     reading.dimensions.resize(shape.size());
-    reading.order = llvm::hash_combine(reading.order, view, llvm::hash_combine_range(outer));
+    reading.path = llvm::hash_combine(reading.path, view, llvm::hash_combine_range(outer));
     if (auto expand = dyn_cast<tensor::ExpandShapeOp>(view)) {
       for (auto [axes, group] : llvm::zip(reading.dimensions, expand.getReassociationIndices())) {
         axes = 0;

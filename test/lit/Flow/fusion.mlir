@@ -85,3 +85,23 @@ func.func @barrier_stops_fusion(%x: !t) -> !t {
   %r = math.log %hidden : !t
   return %r : !t
 }
+
+// Each step reads the last at two offsets. In one kernel, the first would be computed 16 times.
+// CHECK-LABEL: func.func @copies_of_an_op_are_bounded
+// CHECK-COUNT-2: sw.dispatch
+func.func @copies_of_an_op_are_bounded(%x: tensor<12xf32>) -> tensor<8xf32> {
+  %t0 = arith.negf %x : tensor<12xf32>
+  %a0 = tensor.extract_slice %t0[0] [11] [1] : tensor<12xf32> to tensor<11xf32>
+  %b0 = tensor.extract_slice %t0[1] [11] [1] : tensor<12xf32> to tensor<11xf32>
+  %t1 = arith.addf %a0, %b0 : tensor<11xf32>
+  %a1 = tensor.extract_slice %t1[0] [10] [1] : tensor<11xf32> to tensor<10xf32>
+  %b1 = tensor.extract_slice %t1[1] [10] [1] : tensor<11xf32> to tensor<10xf32>
+  %t2 = arith.addf %a1, %b1 : tensor<10xf32>
+  %a2 = tensor.extract_slice %t2[0] [9] [1] : tensor<10xf32> to tensor<9xf32>
+  %b2 = tensor.extract_slice %t2[1] [9] [1] : tensor<10xf32> to tensor<9xf32>
+  %t3 = arith.addf %a2, %b2 : tensor<9xf32>
+  %a3 = tensor.extract_slice %t3[0] [8] [1] : tensor<9xf32> to tensor<8xf32>
+  %b3 = tensor.extract_slice %t3[1] [8] [1] : tensor<9xf32> to tensor<8xf32>
+  %t4 = arith.addf %a3, %b3 : tensor<8xf32>
+  return %t4 : tensor<8xf32>
+}
