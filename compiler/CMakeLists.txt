@@ -11,8 +11,11 @@ add_library(stepwell_compiler STATIC ${sources})
 target_include_directories(stepwell_compiler SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS})
 target_link_libraries(stepwell_compiler PRIVATE stepwell_module_file lldELF lldCommon
                                         PUBLIC MLIR LLVM)
-# Unoptimised, our passes would take half of a long compile; -O2 would only slow the build.
-target_compile_options(stepwell_compiler PRIVATE -O1 "SHELL:-Xclang -fno-pch-timestamp")
+# -O1 would shorten a long compile, but doubles the build, for which CI has no room. Only what
+# loops over users' data is optimised.
+target_compile_options(stepwell_compiler PRIVATE -O0 "SHELL:-Xclang -fno-pch-timestamp")
+set_source_files_properties(Dialect/ElementBytes.cpp PROPERTIES COMPILE_OPTIONS -O2
+                            SKIP_PRECOMPILE_HEADERS ON)
 target_precompile_headers(stepwell_compiler PRIVATE Upstream.h)
 
 # Runs TableGen on `file` once for each "output:generator" that follows it.
