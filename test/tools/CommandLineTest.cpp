@@ -57,8 +57,8 @@ TEST(CommandLine, NamesAFlagThatLacksItsValue) {
 TEST(CommandLine, SuggestsOnlyAFlagThatIsClose) {
   EXPECT_EQ(errorOf([] { parse({"--fucntion=f"}); }),
             "unknown flag '--fucntion'; did you mean '--function'?");
-  EXPECT_EQ(errorOf([] { parse({"--parameters=w"}); }),
-            "unknown flag '--parameters'; --help lists the flags of this command");
+  EXPECT_EQ(errorOf([] { parse({"--calibration=w"}); }),
+            "unknown flag '--calibration'; --help lists the flags of this command");
 }
 
 TEST(CommandLine, ChecksNumbers) {
