@@ -90,8 +90,7 @@ Status CallFrame::place(size_t index, std::span<const int64_t> shape) {
   if (Status status = tensorBytes(typeOf(info), shape, bytes); status.failed())
     return status.about(signature->nameResult(index));
   output.size = bytes;
-  result.elementCount =
-      std::reduce(shape.begin(), shape.end(), size_t{1}, std::multiplies<size_t>());
+  result.elementCount = std::accumulate(shape.begin(), shape.end(), size_t{1}, std::multiplies<>());
   if (output.shape)
     std::ranges::copy(shape, output.shape);
   auto subject = [&] {

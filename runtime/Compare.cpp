@@ -71,7 +71,7 @@ std::string describeDifference(const abi::Expectation &expectation, std::span<co
                                std::span<const std::byte> actual,
                                std::span<const std::byte> expected) {
   const ElementTypeInfo &type = *findElementType(expectation.elementType);
-  size_t count = std::reduce(shape.begin(), shape.end(), size_t{1}, std::multiplies<size_t>());
+  size_t count = std::accumulate(shape.begin(), shape.end(), size_t{1}, std::multiplies<>());
   size_t parts = type.partCount();
   size_t first = 0;
   size_t differing = 0;

@@ -54,7 +54,9 @@ Status Parameters::add(const std::string &scope, const std::string &path) {
       }))
     return {};
   auto size = static_cast<size_t>(facts.st_size);
-  if (size > 0 && !(*file.mapping = mapFile(opened, size)))
+  if (size > 0)
+    *file.mapping = mapFile(opened, size);
+  if (size > 0 && !*file.mapping)
     return Status::fromErrno(errno, "cannot map it");
   STEPWELL_TRY(
       readSafetensors({reinterpret_cast<const char *>(file.mapping->get()), size}, file.tensors));

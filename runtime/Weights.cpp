@@ -29,6 +29,7 @@ Status arrange(const LateConstant &constant, HostTensor &tensor) {
   HostTensor source = tensor;
   if (constant.packing.tile != 0) {
     STEPWELL_TRY(allocateTensor(type.bytesFor(constant.packing.storedElements()), tensor));
+    // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the packing gives the size.
     pack(constant.packing, type.storedBits, source.bytes.data(), dataOf(tensor));
   } else if (reinterpret_cast<uintptr_t>(source.bytes.data()) % type.bytes != 0) {
     STEPWELL_TRY(allocateTensor(source.bytes.size(), tensor));
@@ -117,7 +118,7 @@ Status Weights::makeSegments(Device &device, const Signature *initializer,
   return {};
 }
 
-Status Weights::makeSegment(Device &device, size_t constant, HostTensor source) {
+Status Weights::makeSegment(Device &device, size_t constant, const HostTensor &source) {
   auto &[host, buffer] = segments[1 + constant];
   host = source;
   if (constants[constant].isGlobal())

@@ -39,7 +39,7 @@ private:
 
   Status lock(std::unique_lock<std::mutex> &guard);
   Status makeSegments(Device &device, const Signature *initializer, const RunInitializer &run);
-  Status makeSegment(Device &device, size_t constant, HostTensor source);
+  Status makeSegment(Device &device, size_t constant, const HostTensor &source);
   Status initialize(const Signature &initializer, const RunInitializer &run);
 
   std::vector<LateConstant> constants;

@@ -140,7 +140,8 @@ POLYNOMIALS = [
 def main() -> None:
     guard = "STEPWELL_COMPILER_CODEGEN_MATH_COEFFICIENTS_H"
     print("// Written by scripts/fit_math.py. Each polynomial starts with its constant term.\n")
-    print(f"#ifndef {guard}\n#define {guard}\n\nnamespace stepwell {{\n// clang-format off\n")
+    print(f"#ifndef {guard}\n#define {guard}\n\nnamespace stepwell {{\n// clang-format off")
+    print("// NOLINTBEGIN(modernize-use-std-numbers)\n")
     for p in POLYNOMIALS:
         coefficients, error = fit(p)
         digits = ", ".join(str(p.precision(c)) for c in coefficients)
@@ -148,6 +149,7 @@ def main() -> None:
         print(f"inline constexpr double {p.name}[] = {{")
         print(textwrap.fill(digits + "};", 100, initial_indent=" " * 4, subsequent_indent=" " * 4))
         print()
+    print("// NOLINTEND(modernize-use-std-numbers)")
     print(f"// clang-format on\n}} // namespace stepwell\n\n#endif // {guard}")
 
 

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import subprocess
 
 import pytest
 
@@ -58,3 +59,24 @@ def test_a_change_is_seen(tmp_path, change):
     CHANGES[change](root)
     assert not is_clean(root)
     assert not is_clean(root), "a failure was remembered as a pass"
+
+
+def test_a_batch_blames_only_the_source_at_fault(tmp_path, capsys):
+    root = make_checkout(tmp_path / "checkout")
+    compiler = shutil.which("clang++-22")
+    (root / "Empty.hpp").touch()
+    subprocess.run([compiler, "Empty.hpp", "-o", "Empty.pch"], cwd=root, check=True)
+    sources = {"Source": '#include "Header.h"\n', "Good": "int good;\n", "Bad": "int *bad = 0;\n"}
+    entries = []
+    for name, text in sources.items():
+        source = root / f"{name}.cpp"
+        source.write_text(text)
+        flags = f"-Xclang -include-pch -Xclang {root}/Empty.pch -o {name}.o -c {source}"
+        entries.append(
+            {"directory": str(root), "file": str(source), "command": f"{compiler} {flags}"}
+        )
+    (root / "compile_commands.json").write_text(json.dumps(entries))
+    assert not is_clean(root)
+    assert "Bad.cpp:1:12: error: use nullptr" in capsys.readouterr().out
+    assert not is_clean(root)
+    assert "1 files to check" in capsys.readouterr().out

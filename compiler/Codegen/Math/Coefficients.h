@@ -5,6 +5,7 @@
 
 namespace stepwell {
 // clang-format off
+// NOLINTBEGIN(modernize-use-std-numbers)
 
 /// exp(r) = 1 + r + r^2 P(r), on [-0.347, 0.347]. Error 1.4e-08.
 inline constexpr double kExp[] = {
@@ -44,6 +45,7 @@ inline constexpr double kWideSin[] = {
     1.0, -0.16666666626099053, 0.008333331106394209, -0.00019840867912545147, 2.752536876558445e-06,
     -2.3888626872251166e-08};
 
+// NOLINTEND(modernize-use-std-numbers)
 // clang-format on
 } // namespace stepwell
 
