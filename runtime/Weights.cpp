@@ -6,6 +6,7 @@
 #include "runtime/ElementType.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace stepwell {
 namespace {
@@ -96,7 +97,7 @@ Status Weights::makeSegments(Device &device, const Signature *initializer,
       STEPWELL_TRY(parameters.find(constants[i], sources[i]));
   for (size_t i = 0; i < constants.size(); ++i)
     if (constants[i].isParameter())
-      STEPWELL_TRY(makeSegment(device, i, std::move(sources[i])));
+      STEPWELL_TRY(makeSegment(device, i, std::exchange(sources[i], {})));
   if (!initializer)
     return {};
 
@@ -114,7 +115,7 @@ Status Weights::makeSegments(Device &device, const Signature *initializer,
       results[constant.result] = {};
   for (size_t i = 0; i < constants.size(); ++i)
     if (!constants[i].isParameter())
-      STEPWELL_TRY(makeSegment(device, i, std::move(sources[i])));
+      STEPWELL_TRY(makeSegment(device, i, std::exchange(sources[i], {})));
   return {};
 }
 

@@ -85,7 +85,8 @@ private:
     std::optional<Axes::Element> at = start;
     for (int steps = 0; steps < kMostSteps; ++steps) {
       Value before = at->tensor;
-      if (!(at = step(*at, isForward)))
+      at = step(*at, isForward);
+      if (!at)
         break;
       if ((isForward ? at->tensor : before).getDefiningOp<linalg::GenericOp>() &&
           admits(start, *at)) {

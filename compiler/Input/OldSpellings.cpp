@@ -244,7 +244,7 @@ static std::optional<StringRef> capture(StringRef word, Tokens &tokens) {
     found = word.ends_with('S') ? consumeList(tokens, consumeOne) : consumeOne(tokens);
   if (!found)
     return std::nullopt;
-  return StringRef(first.data(), tokens.getPosition() - first.data());
+  return StringRef(first.begin(), tokens.getPosition() - first.begin());
 }
 
 /// Matches the words of a pattern after its first.

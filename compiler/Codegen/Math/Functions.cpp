@@ -217,7 +217,7 @@ std::optional<Term> powConstant(Term x, double y) {
 /// f32 has too few bits for.
 static Term wideSin(Term x, double turn) {
   // The first has 29 bits, so that its product with n is exact.
-  constexpr double kPiHead = 0x1.921fb54p1;
+  constexpr double kPiHead = 0x1.921fb54p1; // NOLINT(modernize-use-std-numbers)
   constexpr double kPiTail = 0x1.10b4611a62633p-29;
   x = x.toFloat(64);
   Term rounded = multiplyAdd(x, std::numbers::inv_pi, turn) + kWideRounder;

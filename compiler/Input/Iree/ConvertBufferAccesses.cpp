@@ -53,7 +53,7 @@ static LogicalResult convertAccess(Operation *access) {
       BoundTensorType::get(access->getContext(), isLoad, !isLoad,
                            RankedTensorType::get(type.getShape(), type.getElementType())));
   ImplicitLocOpBuilder b(access->getLoc(), access);
-  auto emit = [&](auto... slice) {
+  auto emit = [&](const auto &...slice) {
     if (isLoad)
       access->replaceAllUsesWith(LoadOp::create(b, access->getResultTypes(), view, slice...));
     else

@@ -78,8 +78,9 @@ public:
   /// Whether `given` is the tile's size. Either every tile is whole, or the last is cut short in
   /// all tensors alike.
   bool isSize(OpFoldResult given) {
-    AffineExpr limit;
-    if (asConstant(express(given)) != size && !(limit = findLimit(given)))
+    bool isWhole = asConstant(express(given)) == size;
+    AffineExpr limit = isWhole ? AffineExpr() : findLimit(given);
+    if (!isWhole && !limit)
       return false;
     if (!end)
       end = limit;

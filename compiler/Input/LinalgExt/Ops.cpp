@@ -13,8 +13,11 @@ static ParseResult parseSetting(OpAsmParser &parser, OperationState &state, Stri
     if (parser.parseAttribute(value) || parser.parseRParen())
       return failure();
   } else if (succeeded(parser.parseOptionalEqual())) {
-    if (name == "dimension_map" ? !(value = DenseI64ArrayAttr::parse(parser, {}))
-                                : failed(parser.parseAttribute(value)))
+    if (name == "dimension_map")
+      value = DenseI64ArrayAttr::parse(parser, {});
+    else if (parser.parseAttribute(value))
+      return failure();
+    if (!value)
       return failure();
   }
   if (llvm::is_contained(state.name.getAttributeNames(), name))

@@ -91,8 +91,8 @@ static Tensor lowerClamp(Lowering &l, tosa::ClampOp op) {
     Term low = getLimit(op.getMinVal());
     Term high = getLimit(op.getMaxVal());
     if (!input.isFloat())
-      return extremum(false, extremum(true, x[0], low, input.isUnsigned, {}), high,
-                      input.isUnsigned, {});
+      return extremum(false, extremum(true, x[0], low, input.isUnsigned, op.getNanMode()), high,
+                      input.isUnsigned, op.getNanMode());
     Term raised = op.getNanMode() == NanPropagationMode::IGNORE ? select(x[0] > low, x[0], low)
                                                                 : select(x[0] < low, low, x[0]);
     return select(raised > high, high, raised);

@@ -324,7 +324,9 @@ static void dropLeftovers(Emitter &b, Operation *op) {
 LogicalResult upgradeTosa(OldOp &old) {
   Operation *op = old.op;
   op->getContext()->loadDialect<tosa::TosaDialect>();
-  if (op->hasAttr(kOldOpAttr) && !(op = Upgrader(old).run().value_or(nullptr)))
+  if (op->hasAttr(kOldOpAttr))
+    op = Upgrader(old).run().value_or(nullptr);
+  if (!op)
     return failure();
   if (op->getNumOperands() == 0)
     return success();
