@@ -96,7 +96,7 @@ std::vector<std::string> listInputs(const Arguments &arguments, const sw_functio
   for (std::string word; std::getline(words, word, ',');) {
     if (word.empty())
       throw Error("--push_constants has an empty value");
-    inputs.push_back(prefix + std::to_string(given++) + "=" + word);
+    inputs.push_back((prefix + std::to_string(given++)).append("=").append(word));
   }
   size_t wanted = std::ranges::count_if(std::span(function.arguments, function.argument_count),
                                         [&](const sw_value_info *argument) {

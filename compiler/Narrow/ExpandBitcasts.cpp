@@ -128,7 +128,7 @@ static LogicalResult expand(sw::BitcastOp op) {
                           << *given.known() << " and " << to << " has " << *wanted.known();
 
   // The product of sizes that pass cannot have wrapped around.
-  Index room = Index(INT64_MAX / 16);
+  auto room = Index(INT64_MAX / 16);
   for (Index size : sizes) {
     if (Condition fits = (size >= 0) & (size <= room); !fits.is(true))
       sw::AssertOp::create(b, fits.get(b), "a bitcast cannot give a size of {}", size.get(b));

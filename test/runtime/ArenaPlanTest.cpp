@@ -43,7 +43,7 @@ std::vector<ArenaItem> randomItems(std::mt19937 &random, int64_t count, int64_t 
 }
 
 TEST(ArenaPlan, BuffersThatMeetNeverOverlap) {
-  std::mt19937 random(1);
+  std::mt19937 random(1); // NOLINT(bugprone-random-generator-seed)
   for (int64_t round = 0; round < 200; ++round)
     planAndCheck(randomItems(random, round % 60, 1 + round % 23));
   // Too many pieces to search for a gap.
