@@ -12,7 +12,7 @@ TEST(Packing, PutsEachElementWhereItsFormulaSays) {
   // The source is [k1][o][w][k2]. No size is a multiple of the tile or the group.
   const Packing packing{.shape = {3, 2, 7, 5}, .wide = {2}, .depth = {0, 3}, .tile = 4, .group = 2};
   ASSERT_EQ(packing.storedElements(), 2 * 8 * 16);
-  std::mt19937_64 random(1);
+  std::mt19937_64 random(1); // NOLINT(bugprone-random-generator-seed)
   for (int number : {SW_TYPE_IN + 2, SW_TYPE_IN + 4, +SW_TYPE_I8, +SW_TYPE_F16, +SW_TYPE_F64}) {
     const ElementTypeInfo &type = *findElementType(number);
     std::string source(type.bytesFor(210), '\0');
@@ -61,7 +61,7 @@ Loaded loadParameter(size_t offset, const Packing &packing) {
   };
   const HostBody *address = &body;
   ModuleDescription description = fixtureModule();
-  description.variants[0].constants = {reinterpret_cast<const char *>(&address), sizeof address};
+  description.variants[0].constants = {reinterpret_cast<const char *>(&address), sizeof(void *)};
   description.variants[0].lateConstants = {
       {.key = "w", .elementType = SW_TYPE_I32, .shape = {2, 2}, .packing = packing}};
   ModuleHandle module = load(openCpu(1).get(), description);
