@@ -123,7 +123,12 @@ private:
     Index columnTiles = ceilDiv(matmul.n, panelWidth);
     Index rowTiles = ceilDiv(matmul.m, tile.rows);
     Index allTiles = matmul.batches * columnTiles;
-    Condition splitsRows = (workers > 1) & (allTiles < workers * kLeastOwnTiles) &
+    // A packed rhs costs nothing to share. Under a tall result it is the small operand, and each
+    // thread had better keep to its own part of the large ones.
+    constexpr int64_t kTall = 4;
+    Condition isTall =
+        Condition(static_cast<bool>(matmul.rhsPacking)) & (matmul.m >= matmul.n * kTall);
+    Condition splitsRows = (workers > 1) & (isTall | (allTiles < workers * kLeastOwnTiles)) &
                            ((rowTiles >= kLeastSharingTiles) | (allTiles < workers));
 
     Index pieces = matmul.batches * columns.parts;
