@@ -267,15 +267,18 @@ private:
     const Loops *next = llvm::find(groups, along);
     if (!slides || next == groups.begin())
       return;
-    across = next[-1];
-    // One register wide, so that a window's elements stay in registers from row to row. But rows
-    // that are a large power of 2 apart evict each other: take few, and use their lines whole.
+    // Rows that are a large power of 2 apart evict each other. Take one, and long runs of it.
     constexpr int64_t kCollidingStride = 256;
-    bool collides = getGroupSize(along, sizes) % kCollidingStride == 0;
-    lanes = std::min(lanes, collides ? kWholeVectors : registerBits / 32);
-    int64_t most = collides ? 4 : 8;
+    if (getGroupSize(along, sizes) % kCollidingStride == 0) {
+      lanes = std::min(2 * lanes, kMostLanes);
+      return;
+    }
+    across = next[-1];
+    // One register wide, so that a window's elements stay in registers from row to row.
+    lanes = std::min(lanes, registerBits / 32);
+    constexpr int64_t kMostWindowRows = 8;
     int64_t size = std::max<int64_t>(getGroupSize(across, sizes), 1);
-    rows = llvm::divideCeilSigned(size, llvm::divideCeilSigned(size, most));
+    rows = llvm::divideCeilSigned(size, llvm::divideCeilSigned(size, kMostWindowRows));
   }
 
   sw::KernelOp kernel;

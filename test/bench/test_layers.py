@@ -12,6 +12,7 @@ SMALL = [
     layers.mlp(3, 8, 20),
     layers.convolution("nhwc", 6, 3, 5, 3, stride=2),
     layers.convolution("nchw", 5, 4, None, 3),
+    layers.convolution("nhwc", 3, 256, None, 3),
     layers.layer_norm(3, 20),
     layers.attention(2, 5, 5, 8, causal=True),
     layers.quantized(4, 2, 64, group=32),
