@@ -70,9 +70,14 @@ def from_c(value, given):
     if value.shape is None:
         return np.array(given, dtype)
     _, data, offset, *rest = given
-    shape = rest[: value.rank]
-    held = ctypes.string_at(data + offset * dtype.itemsize, int(np.prod(shape)) * dtype.itemsize)
-    return np.frombuffer(held, dtype).reshape(shape)
+    shape, strides = rest[: value.rank], rest[value.rank :]
+    if 0 in shape:
+        return np.empty(shape, dtype)
+    # A slice comes back as a view, whatever its type says.
+    offsets = offset + np.tensordot(np.array(strides, int), np.indices(shape), 1)
+    first, count = int(offsets.min()), int(np.ptp(offsets)) + 1
+    held = ctypes.string_at(data + first * dtype.itemsize, count * dtype.itemsize)
+    return np.asarray(np.frombuffer(held, dtype)[offsets - first])
 
 
 class Oracle:
