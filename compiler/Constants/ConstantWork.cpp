@@ -109,8 +109,7 @@ std::optional<ConstantWork::Facts> ConstantWork::analyze(Operation *op) const {
   if (!givesWhatCanBeHoisted(op))
     return std::nullopt;
 
-  Facts facts{.takesWork = !isa<tensor::EmptyOp, tensor::CastOp, tensor::CollapseShapeOp,
-                                tensor::ExpandShapeOp, linalg::FillOp>(op)};
+  Facts facts{.takesWork = !isReshape(op) && !isa<tensor::EmptyOp, linalg::FillOp>(op)};
   for (Value source : getSources(op)) {
     const auto *found = constant.find(source.getDefiningOp());
     if (found == constant.end())

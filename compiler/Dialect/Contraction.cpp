@@ -43,8 +43,7 @@ Operation *matchMultiplyAdd(linalg::LinalgOp op) {
 }
 
 Value lookThroughReshapes(Value tensor) {
-  while (isa_and_present<tensor::ExpandShapeOp, tensor::CollapseShapeOp, tensor::CastOp>(
-      tensor.getDefiningOp()))
+  while (isReshape(tensor.getDefiningOp()))
     tensor = tensor.getDefiningOp()->getOperand(0);
   return tensor;
 }

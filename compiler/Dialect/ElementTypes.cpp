@@ -46,6 +46,11 @@ static int64_t getValueBits(Type type) {
   return type.isIndex() ? 64 : type.getIntOrFloatBitWidth();
 }
 
+Type dropSign(Type element) {
+  auto integer = dyn_cast<IntegerType>(element);
+  return integer ? IntegerType::get(element.getContext(), integer.getWidth()) : element;
+}
+
 int64_t getStoredBits(Type type) {
   const ElementTypeInfo *info = findElementType(getRuntimeType(type));
   return info ? static_cast<int64_t>(info->storedBits) : getValueBits(type);

@@ -15,6 +15,9 @@ sw_element_type getRuntimeType(Type type);
 
 inline bool isSupportedElementType(Type type) { return getRuntimeType(type) != SW_TYPE_NONE; }
 
+/// A signed or unsigned integer type as the signless one. Any other is returned as it is.
+Type dropSign(Type element);
+
 /// The bits from one element of an array to the next: 8 for i1 and i3, 32 for i24. Below 8, as for
 /// i2 and i4, elements are packed, and fill each byte from its low bits up.
 int64_t getStoredBits(Type type);

@@ -26,8 +26,7 @@ static std::pair<Value, int64_t> findStorage(Value array) {
   while (Operation *op = array.getDefiningOp()) {
     if (auto view = dyn_cast<sw::ViewOp>(op))
       offset += static_cast<int64_t>(view.getOffset());
-    else if (!isa<tensor::CastOp, tensor::CollapseShapeOp, tensor::ExpandShapeOp, sw::BitcastOp>(
-                 op))
+    else if (!isReshape(op) && !isa<sw::BitcastOp>(op))
       break;
     array = op->getOperand(0);
   }

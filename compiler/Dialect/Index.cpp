@@ -228,6 +228,13 @@ void emitSwitch(Emitter &b, Index selector, ArrayRef<int64_t> cases,
       [&] { emitSwitch(b, selector, cases.drop_front(), body); });
 }
 
+void emitCheck(Emitter &b, Condition condition, const Twine &message, ArrayRef<Index> values) {
+  if (condition.is(true))
+    return;
+  Values operands(llvm::map_range(values, [&](Index value) { return value.get(b); }));
+  sw::AssertOp::create(b, condition.get(b), message.str(), operands);
+}
+
 void emitGrid(Emitter &b, Index items, Index workers, function_ref<void(Index, Index)> body) {
   // Several for each thread, so that one that is held up leaves its share to the others.
   constexpr int64_t kWorkgroupsPerWorker = 16;

@@ -54,6 +54,10 @@ Index clamp(Index x, Index low, Index high);
 Index select(Condition condition, Index ifTrue, Index ifFalse);
 Index product(ArrayRef<Index> factors);
 
+/// On known numbers. They wrap around, as the ops do: a program may name sizes that overflow.
+inline int64_t plus(int64_t x, int64_t y) { return *(Index(x) + y).known(); }
+inline int64_t times(int64_t x, int64_t y) { return *(Index(x) * y).known(); }
+
 Condition operator<(Index x, Index y);
 Condition operator<=(Index x, Index y);
 inline Condition operator>(Index x, Index y) { return y < x; }
@@ -95,6 +99,8 @@ Values emitIf(Emitter &b, Condition condition, function_ref<Values()> then, Valu
 /// Runs `body` for the one of `cases` that equals `selector`. The last is the default.
 void emitSwitch(Emitter &b, Index selector, ArrayRef<int64_t> cases,
                 function_ref<void(int64_t)> body);
+/// Ends the call unless `condition` holds. Each "{}" stands for the next of `values`.
+void emitCheck(Emitter &b, Condition condition, const Twine &message, ArrayRef<Index> values);
 /// A grid that shares `items` among `workers` threads. Each workgroup gets a range of them.
 void emitGrid(Emitter &b, Index items, Index workers, function_ref<void(Index, Index)> body);
 

@@ -43,6 +43,9 @@ Operation *getMainOp(sw::KernelOp kernel);
 /// Null for a tensor that is only computed on the way.
 Value getBuffer(Value tensor);
 
+/// Whether `op` gives the elements of its first operand in the same order. It may be null.
+bool isReshape(Operation *op);
+
 /// The tensor that a chain of destination-style ops ending in `tensor` starts from. It has the same
 /// sizes.
 Value getFirstDestination(Value tensor);

@@ -3,6 +3,7 @@
 
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Transforms/InliningUtils.h"
 
 using namespace stepwell;
@@ -64,6 +65,10 @@ Value stepwell::getBuffer(Value tensor) {
     return boundary.getDest();
   auto user = dyn_cast<DestinationStyleOpInterface>(use.getOwner());
   return user && user.isDpsInit(&use) ? getBuffer(user.getTiedOpResult(&use)) : nullptr;
+}
+
+bool stepwell::isReshape(Operation *op) {
+  return isa_and_present<tensor::CastOp, tensor::ExpandShapeOp, tensor::CollapseShapeOp>(op);
 }
 
 Value stepwell::getFirstDestination(Value tensor) {

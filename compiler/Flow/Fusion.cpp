@@ -75,10 +75,6 @@ struct Use {
 
 } // namespace
 
-static bool isReshape(Operation *op) {
-  return isa<tensor::CastOp, tensor::ExpandShapeOp, tensor::CollapseShapeOp>(op);
-}
-
 bool isComputation(Operation *op) {
   return isa<linalg::GenericOp, linalg::FillOp, tensor::InsertSliceOp, tensor::InsertOp,
              tensor::ExtractSliceOp, tensor::PadOp, sw::AttentionOp>(op);
@@ -233,7 +229,7 @@ private:
     if (reduces && !llvm::all_equal(llvm::map_range(
                        readings, [](auto &entry) { return entry.second.getAxes(); })))
       return false;
-    if (matchMatmul(op) && !canBeMain(kernel, op, readings))
+    if (matchMatmul(op) && !canBeMain(kernel, readings))
       return false;
 
     kernel.rows = rows;
@@ -244,10 +240,11 @@ private:
     return true;
   }
 
-  /// Whether all that the kernel holds so far can be the epilogue of the contraction `op`.
-  bool canBeMain(const Kernel &kernel, Operation *op, const Readings &readings) {
+  /// Whether all that the kernel holds so far can be the epilogue of a contraction that it reads
+  /// so.
+  static bool canBeMain(const Kernel &kernel, const Readings &readings) {
     return !kernel.rows && readings.size() == 1 && readings.front().second.isExact &&
-           !readings.front().second.isScrambled && takesEpilogue(*matchMatmul(op));
+           !readings.front().second.isScrambled;
   }
 
   /// Whether `op` is worth computing for `reading`. That may fix the kernel's `rows`.
@@ -255,8 +252,6 @@ private:
             std::optional<Axes> &rows) const {
     if (reading.operand == 0 || reading.operand == 1)
       return isWorthFusing(*kernel.contraction, reading.operand, op);
-    if (reading.operand == Contraction::kOutput && !takesEpilogue(*kernel.contraction))
-      return false;
     if (reading.isScrambled && !readsInOrder(op))
       return false;
     if (isFree(op))

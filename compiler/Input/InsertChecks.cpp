@@ -70,11 +70,7 @@ private:
   }
 
   void require(Condition condition, const Twine &message, ArrayRef<Index> values = {}) {
-    if (condition.is(true))
-      return;
-    Values operands(llvm::map_range(values, [&](Index value) { return value.get(b); }));
-    sw::AssertOp::create(b, condition.get(b), (getOriginalName(op) + ": " + message).str(),
-                         operands);
+    emitCheck(b, condition, getOriginalName(op) + ": " + message, values);
   }
 
   Index sizeOf(Value tensor, int64_t dimension) {

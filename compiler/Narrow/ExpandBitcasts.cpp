@@ -130,16 +130,12 @@ static LogicalResult expand(sw::BitcastOp op) {
   // The product of sizes that pass cannot have wrapped around.
   auto room = Index(INT64_MAX / 16);
   for (Index size : sizes) {
-    if (Condition fits = (size >= 0) & (size <= room); !fits.is(true))
-      sw::AssertOp::create(b, fits.get(b), "a bitcast cannot give a size of {}", size.get(b));
+    emitCheck(b, (size >= 0) & (size <= room), "a bitcast cannot give a size of {}", size);
     room = room / max(size, 1);
   }
-  if (Condition agree = equal(given, wanted); !agree.is(true))
-    sw::AssertOp::create(
-        b, agree.get(b),
-        "a bitcast keeps the number of bytes, but its operand has {} and its result {}",
-        ValueRange{given.get(b), wanted.get(b)});
-
+  emitCheck(b, equal(given, wanted),
+            "a bitcast keeps the number of bytes, but its operand has {} and its result {}",
+            {given, wanted});
   if (!holdsBits(from) && !holdsBits(to))
     return success();
   Value source = holdsBits(from) ? pack(b, op.getSource()) : op.getSource();

@@ -2,6 +2,7 @@
 //   @f(%a: tensor<4xui8>) { %b = unrealized_conversion_cast %a to tensor<4xi8> ... }
 //   ->  @f(%b: tensor<4xi8>) attributes {declared_type = (tensor<4xui8>) -> ...} { ... }
 
+#include "compiler/Dialect/ElementTypes.h"
 #include "compiler/Narrow/Passes.h"
 #include "compiler/Narrow/Retype.h"
 
@@ -12,11 +13,6 @@
 namespace stepwell {
 #define GEN_PASS_DEF_MAKESIGNLESSPASS
 #include "compiler/Narrow/Passes.h.inc"
-
-static Type dropSign(Type element) {
-  auto integer = dyn_cast<IntegerType>(element);
-  return integer ? IntegerType::get(element.getContext(), integer.getWidth()) : element;
-}
 
 /// What is left of a `tensor.bitcast` is an elementwise op, which can fuse.
 static void lowerBitcast(tensor::BitcastOp op) {

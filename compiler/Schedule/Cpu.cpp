@@ -54,8 +54,7 @@ static bool isFused(sw::KernelOp kernel) {
       return isa<tensor::InsertOp>(root);
     if (updatesInMemory(op))
       return op == root && isa<linalg::GenericOp, tensor::InsertSliceOp, sw::AttentionOp>(op);
-    return isa<linalg::GenericOp, linalg::FillOp, tensor::CastOp, tensor::ExpandShapeOp,
-               tensor::CollapseShapeOp, tensor::ExtractSliceOp>(op);
+    return isReshape(op) || isa<linalg::GenericOp, linalg::FillOp, tensor::ExtractSliceOp>(op);
   });
 }
 

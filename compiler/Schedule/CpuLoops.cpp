@@ -186,7 +186,7 @@ private:
         int64_t stride = stream.strides[along.back()];
         // LLVM spells these out lane by lane.
         bool isMasked = moves(Kind::Padding, along) && stream.bits < 32;
-        if (stream.kind != Kind::Memory || (stride >= -1 && stride <= 4 && !isMasked))
+        if (stream.kind != Kind::Memory || (isDense(stride) && !isMasked))
           continue;
         lanes = std::min(lanes, 2 * kSquareSide);
         for (const Loops &group : groups)
@@ -232,8 +232,10 @@ private:
     for (const Stream &stream : streams)
       if (stream.kind == Kind::Memory && !isStage)
         accesses = std::max(accesses, stream.weight);
-    auto room = static_cast<int64_t>(
-        std::max(kTileAccesses / (isStage && lanes == 1 ? 1e9 : accesses), 1.0));
+    auto room = static_cast<int64_t>(std::max(kTileAccesses / accesses, 1.0));
+    // Each of these results is a long reduction, and a tile by itself.
+    if (isStage && lanes == 1)
+      room = 1;
     if (!llvm::all_of(groups, isRow))
       room = kTileAccesses;
     SmallVector<int64_t> leaders;

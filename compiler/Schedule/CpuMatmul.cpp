@@ -299,6 +299,4 @@ bool isWorthFusing(const Contraction &contraction, unsigned input, Operation *pr
   return isCheap(generic) ? widens || isReadOnce : widens && isReadOnce;
 }
 
-bool takesEpilogue(const Contraction &) { return true; }
-
 } // namespace stepwell

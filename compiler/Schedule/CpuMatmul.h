@@ -19,9 +19,6 @@ sw::PackedAttr chooseConstantPacking(const Contraction &contraction,
 /// Whether `producer`, which `input` is computed from, should be computed as the kernel reads it.
 bool isWorthFusing(const Contraction &contraction, unsigned input, Operation *producer);
 
-/// Whether elementwise consumers of the result should run in the contraction's kernel.
-bool takesEpilogue(const Contraction &contraction);
-
 } // namespace stepwell
 
 #endif // STEPWELL_COMPILER_SCHEDULE_CPUMATMUL_H

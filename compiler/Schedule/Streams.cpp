@@ -10,10 +10,6 @@ namespace stepwell {
 
 using Kind = Stream::Kind;
 
-/// These wrap around: a program may name sizes that no machine could hold.
-static int64_t times(int64_t x, int64_t y) { return *(Index(x) * y).known(); }
-static int64_t plus(int64_t x, int64_t y) { return *(Index(x) + y).known(); }
-
 static int64_t estimate(int64_t size) { return ShapedType::isDynamic(size) ? kAssumedSize : size; }
 
 SmallVector<int64_t> estimateSizes(ArrayRef<int64_t> shape) {
@@ -245,7 +241,7 @@ double estimateAccessCost(ArrayRef<int64_t> group, ArrayRef<int64_t> sizes,
     if (stream.kind != Kind::Memory)
       continue;
     int64_t stride = stream.strides[group.back()];
-    double accesses = stride == 0 || stride == 1 ? 1 : stride >= -1 && stride <= 4 ? 3 : lanes;
+    double accesses = stride == 0 || stride == 1 ? 1 : isDense(stride) ? 3 : lanes;
     cost += stream.weight * accesses / lanes;
   }
   return cost;

@@ -11,6 +11,12 @@ namespace stepwell {
 /// What stands for a dynamic size. It is a prime, so that it divides nothing by chance.
 inline constexpr int64_t kAssumedSize = 4099;
 
+/// Up to this stride it is quicker to load the gaps too, and drop them.
+inline constexpr int64_t kLongestDenseStride = 4;
+
+/// Whether a vector of elements this far apart is read without going lane by lane.
+inline bool isDense(int64_t stride) { return stride >= -1 && stride <= kLongestDenseStride; }
+
 struct Stream {
   enum class Kind : uint8_t {
     Memory,

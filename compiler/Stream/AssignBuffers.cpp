@@ -29,8 +29,7 @@ namespace stepwell {
 
 /// Whether the result of `op` is its first operand's bytes, in the same order.
 static bool isAlias(Operation *op) {
-  return isa<tensor::CastOp, tensor::CollapseShapeOp, tensor::ExpandShapeOp, sw::BarrierOp,
-             sw::BitcastOp>(op);
+  return isReshape(op) || isa<sw::BarrierOp, sw::BitcastOp>(op);
 }
 
 static bool isTensor(Value value) { return isa<TensorType>(value.getType()); }

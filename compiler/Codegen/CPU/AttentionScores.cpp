@@ -2,6 +2,7 @@
 // one step of the online softmax.
 
 #include "compiler/Codegen/CPU/Attention.h"
+#include "compiler/Codegen/CPU/Memory.h"
 #include "compiler/Codegen/Math/Coefficients.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -28,10 +29,6 @@ static Value prefer(Emitter &b, Value x, arith::CmpFPredicate predicate, Value y
   return arith::SelectOp::create(b, arith::CmpFOp::create(b, predicate, x, y), x, y);
 }
 
-static Condition anyLane(Emitter &b, Value lanes) {
-  return {b, vector::ReductionOp::create(b, vector::CombiningKind::OR, lanes).getResult()};
-}
-
 KeyRange Attention::trim(const KeyRange &block, const RowGroup &group, const Strips &maxima,
                          Address offsets) const {
   if (!op.getMask())
@@ -52,7 +49,7 @@ KeyRange Attention::trim(const KeyRange &block, const RowGroup &group, const Str
     for (int64_t strip : llvm::seq(maxima.count))
       lacksScore =
           lacksScore |
-          anyLane(b, arith::CmpFOp::create(b, ULT, read(maxima.at(strip, 0), lanes), least));
+          isAnySet(b, arith::CmpFOp::create(b, ULT, read(maxima.at(strip, 0), lanes), least));
     closed = arith::SelectOp::create(b, lacksScore.get(b), constant(-kInfinity, 1),
                                      constant(getLowest(type) / 2, 1));
   }
@@ -82,12 +79,12 @@ KeyRange Attention::trim(const KeyRange &block, const RowGroup &group, const Str
     if (isBoolean)
       seen = {arith::CmpIOp::create(b, arith::CmpIPredicate::ne, seen[0], none),
               arith::CmpIOp::create(b, arith::CmpIPredicate::eq, seen[1], none)};
-    Condition isOpen = anyLane(b, seen[0]);
+    Condition isOpen = isAnySet(b, seen[0]);
     Index begin(b, before[0]);
     Index end(b, before[1]);
     return Values{select(isOpen, min(begin, key), begin).get(b),
                   select(isOpen, key + length, end).get(b),
-                  (Condition(b, before[2]) | anyLane(b, seen[1])).get(b)};
+                  (Condition(b, before[2]) | isAnySet(b, seen[1])).get(b)};
   };
   Values found = forEachVector(keys, block.count, stride.is(1),
                                {block.count.get(b), Index(0).get(b), Condition().get(b)}, scan);

@@ -8,10 +8,6 @@
 
 namespace stepwell {
 
-/// These wrap around, as the emitted ops do.
-static int64_t plus(int64_t x, int64_t y) { return *(Index(x) + y).known(); }
-static int64_t times(int64_t x, int64_t y) { return *(Index(x) * y).known(); }
-
 Coordinate::Coordinate(Index first, Index step, int64_t multiple) : step(step) {
   if (first.known())
     constant = *first.known();

@@ -14,10 +14,7 @@ namespace stepwell {
 static bool isArgument(Value tensor) { return tensor.getDefiningOp<bufferization::ToTensorOp>(); }
 
 /// Whether the op's elements are those of its first operand, found by arithmetic on positions.
-static bool isView(Operation *op) {
-  return isa<tensor::CastOp, tensor::ExpandShapeOp, tensor::CollapseShapeOp,
-             tensor::ExtractSliceOp>(op);
-}
+static bool isView(Operation *op) { return isReshape(op) || isa<tensor::ExtractSliceOp>(op); }
 
 static OpOperand &getDestination(Value result) {
   return *result.getDefiningOp<DestinationStyleOpInterface>().getTiedOpOperand(
@@ -238,27 +235,6 @@ Position Evaluator::getSourcePosition(Operation *view, ArrayRef<Coordinate> posi
   if (auto slice = dyn_cast<tensor::ExtractSliceOp>(view))
     return getPositionInWhole(slice, slice.getDroppedDims(), slice.getSource(), position, lanes);
   return reshape(view->getResult(0), view->getOperand(0), view, position, lanes);
-}
-
-std::optional<std::pair<Address, Coordinate>>
-Evaluator::locate(Value tensor, ArrayRef<Coordinate> position, int64_t lanes) {
-  Operation *op = tensor.getDefiningOp();
-  if (isArgument(tensor) && memory.contains(tensor))
-    return {{memory.at(tensor), math.flatten(position, getSizes(tensor), lanes)}};
-  if (isView(op))
-    return locate(op->getOperand(0), getSourcePosition(op, position, lanes), lanes);
-  auto generic = dyn_cast<linalg::GenericOp>(op);
-  if (!generic || isReduction(op) || !llvm::hasSingleElement(*generic.getBody()))
-    return std::nullopt;
-  auto moved = dyn_cast<BlockArgument>(
-      generic.getBody()->getTerminator()->getOperand(cast<OpResult>(tensor).getResultNumber()));
-  if (!moved || moved.getOwner() != generic.getBody())
-    return std::nullopt;
-  OpOperand &source = *generic.getMatchingOpOperand(moved);
-  if (generic.isScalar(&source))
-    return std::nullopt;
-  return locate(source.get(),
-                getPosition(source, getLoops(getDestination(tensor), position), lanes), lanes);
 }
 
 void Evaluator::storeResults(ArrayRef<Coordinate> position, Lanes lanes) {

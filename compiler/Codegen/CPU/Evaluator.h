@@ -16,6 +16,9 @@
 
 namespace stepwell {
 
+/// What is left of a loop of dynamic length goes this many lanes at a time.
+inline constexpr int64_t kTailLanes = 8;
+
 struct Lanes {
   int64_t count = 1;
   /// If set, only these lanes are inside the tensor, and at least one is. The others touch no
@@ -47,11 +50,6 @@ public:
   /// Access to a tensor that has a buffer, as it is now.
   Value load(Value tensor, ArrayRef<Coordinate> position, Lanes lanes);
   void store(Value tensor, ArrayRef<Coordinate> position, Value value, Lanes lanes);
-
-  /// Where the elements of `tensor` lie in a buffer, if they are only moved from there, by anything
-  /// but a pad. Null if not.
-  std::optional<std::pair<Address, Coordinate>> locate(Value tensor, ArrayRef<Coordinate> position,
-                                                       int64_t lanes);
 
   /// Computes, before a loop, all that does not depend on the coordinates that are still unknown.
   void hoist(Value tensor, ArrayRef<Coordinate> position, Lanes lanes);

@@ -1,6 +1,7 @@
 #include "compiler/Codegen/CPU/Memory.h"
 
 #include "compiler/Dialect/ElementTypes.h"
+#include "compiler/Schedule/Streams.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -8,9 +9,6 @@
 #include "mlir/IR/Matchers.h"
 
 namespace stepwell {
-
-/// Up to this stride it is quicker to load the gaps too, and drop them.
-constexpr int64_t kLongestDenseStride = 4;
 
 /// The size and the alignment of a store that goes past the caches: what `malloc` gives.
 constexpr int64_t kStreamedBytes = 16;
@@ -74,7 +72,7 @@ Value loadAt(CoordinateMath &math, Emitter &b, Address base, const Coordinate &o
   if (step.is(1) || lanes.mask)
     return loadLanes(b, from, lanes.count, step, lanes.mask);
   // A size that may broadcast gives a stride that is not known, and is usually 1.
-  Condition isDense = equal(step, 1);
+  Condition isContiguous = equal(step, 1);
   auto loadEach = [&] {
     Value vector = zeroOf(b, type);
     for (int64_t lane : llvm::seq(lanes.count))
@@ -83,8 +81,8 @@ Value loadAt(CoordinateMath &math, Emitter &b, Address base, const Coordinate &o
   };
   Value zeros = zeroOf(b, type);
   Values dense =
-      emitIf(b, isDense, [&] { return Values{loadVector(b, from, lanes.count)}; }, zeros);
-  return emitIf(b, ~isDense, loadEach, dense).front();
+      emitIf(b, isContiguous, [&] { return Values{loadVector(b, from, lanes.count)}; }, zeros);
+  return emitIf(b, ~isContiguous, loadEach, dense).front();
 }
 
 void storeAt(CoordinateMath &math, Emitter &b, Value value, Address base, const Coordinate &offset,

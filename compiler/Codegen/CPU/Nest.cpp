@@ -2,9 +2,6 @@
 
 namespace stepwell {
 
-/// What is left of a loop of dynamic length goes this many lanes at a time.
-constexpr int64_t kTailLanes = 8;
-
 Nest::Nest(Evaluator &evaluator, Value tensor, sw::LoopNestAttr nest)
     : evaluator(evaluator), b(evaluator.b), sizes(evaluator.getSizes(tensor)) {
   for (auto [last, tile] : llvm::zip_equal(nest.getOrder(), nest.getTiles())) {

@@ -11,8 +11,7 @@ namespace stepwell {
 
 /// A window is unrolled while its code stays this small, so that neighbours share their loads.
 constexpr int64_t kMostUnrolledCost = 100;
-/// What is left of a loop of dynamic length goes this many lanes at a time.
-constexpr int64_t kTailLanes = 8;
+
 /// A row is kept if computing it costs this much, and it is not known to be longer than L2.
 constexpr int64_t kLeastKeptCost = 12;
 constexpr int64_t kLongestKeptRow = 64 << 10;

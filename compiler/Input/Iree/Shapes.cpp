@@ -96,11 +96,4 @@ Value emitReshape(Emitter &b, Value source, ArrayRef<Index> sizes) {
                                          build::castTo(b, source, type.clone({1})), none);
 }
 
-void emitCheck(Emitter &b, Condition condition, const Twine &message, ArrayRef<Index> values) {
-  if (condition.is(true))
-    return;
-  Values operands(llvm::map_range(values, [&](Index value) { return value.get(b); }));
-  sw::AssertOp::create(b, condition.get(b), message.str(), operands);
-}
-
 } // namespace stepwell::iree

@@ -26,9 +26,6 @@ Value emitExpand(Emitter &b, Value source, ArrayRef<Sizes> groups);
 /// The same elements in row-major order.
 Value emitReshape(Emitter &b, Value source, ArrayRef<Index> sizes);
 
-/// Ends the call unless `condition` holds. Each "{}" stands for the next of `values`.
-void emitCheck(Emitter &b, Condition condition, const Twine &message, ArrayRef<Index> values);
-
 } // namespace stepwell::iree
 
 #endif // STEPWELL_COMPILER_INPUT_IREE_SHAPES_H

@@ -78,14 +78,10 @@ LogicalResult Conversion::expectShape(Value tensor, Value like, std::optional<ui
 
 void Conversion::expectSize(Value tensor, int64_t dimension, Index size) {
   Index actual = sizeOf(b, tensor, dimension);
-  Condition agrees = equal(actual, size);
-  if (!agrees.is(true))
-    sw::AssertOp::create(
-        b, agrees.get(b),
-        llvm::formatv("{0}: sizes disagree: dimension {1} of {2} is {{}, but must be {{}",
-                      op->getName().getStringRef(), dimension, tensor.getType())
-            .str(),
-        ValueRange{actual.get(b), size.get(b)});
+  emitCheck(b, equal(actual, size),
+            llvm::formatv("{0}: sizes disagree: dimension {1} of {2} is {{}, but must be {{}",
+                          op->getName().getStringRef(), dimension, tensor.getType()),
+            {actual, size});
 }
 
 Value Conversion::call(ValueRange arguments) { return build::cloneBody(b, *body, arguments)[0]; }

@@ -1,4 +1,5 @@
 #include "compiler/Input/Tosa/Lowering.h"
+#include "compiler/Dialect/ElementTypes.h"
 
 #include "compiler/Input/Build.h"
 
@@ -6,11 +7,6 @@
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
 namespace stepwell::from_tosa {
-
-static Type dropSign(Type element) {
-  auto integer = dyn_cast<IntegerType>(element);
-  return integer ? IntegerType::get(element.getContext(), integer.getWidth()) : element;
-}
 
 Tensor Lowering::read(Value value) {
   auto type = cast<TensorType>(value.getType());
@@ -48,11 +44,8 @@ void Lowering::require(Condition condition, const Twine &message, ArrayRef<Index
   if (condition.is(true) || hasFailed)
     return;
   std::string text = (op->getName().getStringRef() + ": " + message).str();
-  if (!condition.known()) {
-    Values operands(llvm::map_range(values, [&](Index value) { return value.get(b); }));
-    sw::AssertOp::create(b, condition.get(b), text, operands);
-    return;
-  }
+  if (!condition.known())
+    return emitCheck(b, condition, text, values);
   for (Index value : values)
     text.replace(text.find("{}"), 2, value.known() ? std::to_string(*value.known()) : "?");
   emitError(op->getLoc(), text);
