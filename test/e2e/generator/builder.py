@@ -24,7 +24,7 @@ FLOATS = ["f32", "f32", "f32", "f32", "f64", "f16", "bf16"]
 INTEGERS = ["i32", "i32", "i8", "i8", "i16", "i64", "i1"]
 INNER_ELEMENTS = ["i4", "i2", "index", "f8E4M3FN", "f8E5M2", "f4E2M1FN"]
 SIZES = [1, 1, 2, 2, 3, 3, 4, 4, 5, 6, 7, 8, 8, 9, 12, 13, 16, 17, 24, 32, 33, 48, 67]
-LARGE_SIZES = [96, 128, 131, 256, 300, 517, 1024, 4099, 70001]
+LARGE_SIZES = [65, 96, 128, 131, 200, 256, 300, 517, 1024, 4099, 70001]
 OURS, ORACLE = "ours", "oracle"
 
 
@@ -124,7 +124,7 @@ class Builder:
         self.dynamic_share = self.rng.choice([0, 0, 0.5, 1])
         self.zero_share = self.rng.choice([0] * 5 + [0.15])
         self.special = self.rng.choice([FINITE] * 5 + [1, 2])
-        self.most_elements = self.rng.choice([3_000] * 8 + [30_000, 300_000])
+        self.most_elements = self.rng.choice([3_000] * 6 + [30_000] * 3 + [300_000])
         self.count = 0
         # Each with the array of each call.
         self.arguments = []

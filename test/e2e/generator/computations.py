@@ -109,7 +109,9 @@ def partial_write(p):
         return [p.spelled_twice(f"arith.bitcast {new} : $T to $T", read_both)]
 
     reductions = (0, 1) if x.rank == 2 else ()
-    return p.generic(x.shape, [(x, dims(range(x.rank)))], [(into, at)], body, reductions)
+    (result,) = p.generic(x.shape, [(x, dims(range(x.rank)))], [(into, at)], body, reductions)
+    # Upstream would size a copy of the result by the loops, and not by its destination.
+    return p.like(f"tensor.cast {result} : $T to $T", result)
 
 
 def tensor_arithmetic(p):
