@@ -118,12 +118,12 @@ private:
     if (failed(applyPassManagerCLOptions(pm)) && !result.diagnostics.empty())
       return failure();
     applyDefaultTimingPassManagerCLOptions(pm);
-    if (begin > 0)
-      getPhases()[begin - 1].addGate(pm);
-    for (const Phase &phase : getPhases().slice(begin, end - begin)) {
-      phase.addPasses(pm, {options.targets});
-      phase.addGate(pm);
+    if (begin > 0) {
+      PassList gate;
+      getPhases()[begin - 1].addGate(gate);
+      gate.moveTo(pm);
     }
+    addPhases(pm, getPhases().slice(begin, end - begin), {options.targets});
     return pm.run(*program);
   }
 

@@ -22,7 +22,7 @@
 
 namespace stepwell {
 
-void addCleanup(OpPassManager &pm) {
+void addCleanup(PassList &pm) {
   std::array<std::string, 3> unwanted = {
       // It gives a loop's tensor the static sizes that it starts with, though it may grow.
       "(anonymous namespace)::ForOpTensorCastFolder",
@@ -38,7 +38,7 @@ void addCleanup(OpPassManager &pm) {
 }
 
 /// Takes a program as written; leaves public functions of generics on tensors, and their checks.
-static void addInput(OpPassManager &pm, const PipelineOptions &) {
+static void addInput(PassList &pm, const PipelineOptions &) {
   addIreeConversion(pm);
   eachFunction(pm).addPass(createNoteOriginsPass());
   addTosaConversion(pm);
@@ -53,7 +53,7 @@ static void addInput(OpPassManager &pm, const PipelineOptions &) {
   eachFunction(pm).addPass(createExpandTensorOpsPass());
   addTypeLegalization(pm);
 
-  OpPassManager &functions = eachFunction(pm);
+  PassList &functions = eachFunction(pm);
   functions.addPass(createExpandArithmeticPass());
   addUntiling(functions);
   // Nothing has folded yet, since folding assumes that a program is right.
@@ -67,12 +67,12 @@ static void addInput(OpPassManager &pm, const PipelineOptions &) {
 }
 
 /// Takes that; leaves, for each target, kernels with schedules and the dispatches that call them.
-static void addFlow(OpPassManager &pm, const PipelineOptions &options) {
+static void addFlow(PassList &pm, const PipelineOptions &options) {
   addConstantEvaluation(pm);
   pm.addPass(createCloneForTargetsPass({llvm::to_vector(options.targets)}));
-  OpPassManager &variants = eachVariant(pm);
+  PassList &variants = eachVariant(pm);
   addEncodingResolution(variants);
-  OpPassManager &functions = eachFunction(variants);
+  PassList &functions = eachFunction(variants);
   functions.addPass(createRecognizeAttentionPass());
   functions.addPass(createFoldIntoAttentionPass());
   functions.addPass(createFoldIntoContractionsPass());
@@ -85,8 +85,8 @@ static void addFlow(OpPassManager &pm, const PipelineOptions &options) {
 }
 
 /// Takes host code on tensors; leaves it on buffers. Kernels are not touched.
-static void addStream(OpPassManager &pm, const PipelineOptions &) {
-  OpPassManager &functions = eachFunction(eachVariant(pm));
+static void addStream(PassList &pm, const PipelineOptions &) {
+  PassList &functions = eachFunction(eachVariant(pm));
   functions.addPass(createAssignBuffersPass());
   // No folding from here on: it would pass buffers through ops that do not own them.
   functions.addPass(createCSEPass());
@@ -99,9 +99,9 @@ static void addStream(OpPassManager &pm, const PipelineOptions &) {
 }
 
 /// Takes kernels on tensors; leaves LLVM functions. Host code is not touched.
-static void addCodegen(OpPassManager &pm, const PipelineOptions &) {
-  OpPassManager &kernelsModule = eachVariant(pm).nest<ModuleOp>();
-  OpPassManager &kernels = kernelsModule.nest<sw::KernelOp>();
+static void addCodegen(PassList &pm, const PipelineOptions &) {
+  PassList &kernelsModule = eachVariant(pm).nest<ModuleOp>();
+  PassList &kernels = kernelsModule.nest<sw::KernelOp>();
   kernels.addPass(createBufferizeKernelPass());
   kernels.addPass(createExpandCpuSchedulePass());
   addMathApproximation(kernels);
@@ -114,8 +114,8 @@ static void addCodegen(OpPassManager &pm, const PipelineOptions &) {
 }
 
 /// Takes host code on buffers; leaves each variant as one LLVM module and its data.
-static void addHal(OpPassManager &pm, const PipelineOptions &) {
-  OpPassManager &variants = eachVariant(pm);
+static void addHal(PassList &pm, const PipelineOptions &) {
+  PassList &variants = eachVariant(pm);
   variants.addPass(createLayOutDataPass());
   addHostEmulation(variants);
   variants.addPass(createLowerHostPass());
@@ -134,13 +134,13 @@ struct VerifyOps : PassWrapper<VerifyOps, OperationPass<ModuleOp>> {
 };
 } // namespace
 
-static void gateInput(OpPassManager &pm) {
+static void gateInput(PassList &pm) {
   pm.addPass(std::make_unique<VerifyOps>());
   pm.addPass(createVerifyInputPass());
 }
 
 template <auto CreatePass>
-static void gateVariants(OpPassManager &pm) {
+static void gateVariants(PassList &pm) {
   pm.addPass(std::make_unique<VerifyOps>());
   eachVariant(pm).addPass(CreatePass());
 }
@@ -154,6 +154,15 @@ ArrayRef<Phase> getPhases() {
       {"hal", addHal, gateVariants<createVerifyHalPass>},
   };
   return kPhases;
+}
+
+void addPhases(OpPassManager &pm, ArrayRef<Phase> phases, const PipelineOptions &options) {
+  PassList passes;
+  for (const Phase &phase : phases) {
+    phase.addPasses(passes, options);
+    phase.addGate(passes);
+  }
+  passes.moveTo(pm);
 }
 
 } // namespace stepwell

@@ -4,9 +4,9 @@
 #define STEPWELL_COMPILER_PIPELINE_H
 
 #include "compiler/Dialect/Sw.h"
+#include "compiler/PassList.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
-#include "mlir/Pass/PassManager.h"
 
 namespace stepwell {
 
@@ -17,19 +17,22 @@ struct PipelineOptions {
 
 struct Phase {
   StringRef name;
-  void (*addPasses)(OpPassManager &, const PipelineOptions &);
+  void (*addPasses)(PassList &, const PipelineOptions &);
   /// The pass that checks what may leave the phase.
-  void (*addGate)(OpPassManager &);
+  void (*addGate)(PassList &);
 };
 
 ArrayRef<Phase> getPhases();
 
+/// Adds each phase's passes, and then its gate.
+void addPhases(OpPassManager &pm, ArrayRef<Phase> phases, const PipelineOptions &options);
+
 /// Canonicalizes, less what is unsound, and shares equal values.
-void addCleanup(OpPassManager &pm);
+void addCleanup(PassList &pm);
 
 /// From flow on, the outer module holds one module for each target.
-inline OpPassManager &eachVariant(OpPassManager &pm) { return pm.nest<ModuleOp>(); }
-inline OpPassManager &eachFunction(OpPassManager &pm) { return pm.nest<func::FuncOp>(); }
+inline PassList &eachVariant(PassList &pm) { return pm.nest<ModuleOp>(); }
+inline PassList &eachFunction(PassList &pm) { return pm.nest<func::FuncOp>(); }
 
 } // namespace stepwell
 

@@ -54,8 +54,7 @@ void registerPasses() {
     PassPipelineRegistration<PhaseOptions>(
         (phase.name + "-phase").str(), ("Run the phase " + phase.name).str(),
         [&phase](OpPassManager &pm, const PhaseOptions &options) {
-          phase.addPasses(pm, {{options.targets.begin(), options.targets.end()}});
-          phase.addGate(pm);
+          addPhases(pm, phase, {{options.targets.begin(), options.targets.end()}});
         });
 }
 

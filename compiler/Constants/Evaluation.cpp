@@ -55,10 +55,7 @@ static FailureOr<std::string> compileForThisMachine(ModuleOp module) {
   ScopedDiagnosticHandler silence(module.getContext(), [](Diagnostic &) { return success(); });
   PassManager pm(module.getContext());
   pm.enableVerifier(false);
-  for (const Phase &phase : getPhases().drop_front()) {
-    phase.addPasses(pm, {});
-    phase.addGate(pm);
-  }
+  addPhases(pm, getPhases().drop_front(), {});
   if (failed(pm.run(module)))
     return failure();
   return serializeModule(module);

@@ -2,9 +2,9 @@
 
 namespace stepwell {
 
-void addGlobalsConversion(OpPassManager &pm) { pm.addPass(createConvertGlobalsPass()); }
+void addGlobalsConversion(PassList &pm) { pm.addPass(createConvertGlobalsPass()); }
 
-void addConstantEvaluation(OpPassManager &pm) {
+void addConstantEvaluation(PassList &pm) {
   // First, because what it returns may be the start of more work on constants.
   pm.addPass(createEvaluateInitializerPass());
   pm.addPass(createSplitConstantWorkPass());
@@ -12,6 +12,6 @@ void addConstantEvaluation(OpPassManager &pm) {
   pm.addPass(createHoistConstantsPass());
 }
 
-void addConstantPacking(OpPassManager &pm) { pm.addPass(createPackConstantsPass()); }
+void addConstantPacking(PassList &pm) { pm.addPass(createPackConstantsPass()); }
 
 } // namespace stepwell

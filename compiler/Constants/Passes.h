@@ -4,6 +4,7 @@
 #define STEPWELL_COMPILER_CONSTANTS_PASSES_H
 
 #include "compiler/Dialect/Sw.h"
+#include "compiler/PassList.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -20,9 +21,9 @@ namespace stepwell {
 #define GEN_PASS_REGISTRATION
 #include "compiler/Constants/Passes.h.inc"
 
-void addGlobalsConversion(OpPassManager &pm);
-void addConstantEvaluation(OpPassManager &pm);
-void addConstantPacking(OpPassManager &pm);
+void addGlobalsConversion(PassList &pm);
+void addConstantEvaluation(PassList &pm);
+void addConstantPacking(PassList &pm);
 
 } // namespace stepwell
 

@@ -4,25 +4,25 @@
 
 namespace stepwell {
 
-void addTypeLegalization(OpPassManager &pm) {
+void addTypeLegalization(PassList &pm) {
   pm.addPass(createLowerComplexPass());
   pm.addPass(createMakeSignlessPass());
   // Last, since it brings back ui1.
   pm.addPass(createExpandBitcastsPass());
 }
 
-static void addEmulation(OpPassManager &pm) {
+static void addEmulation(PassList &pm) {
   pm.addPass(createEmulateFloatsPass());
   // After floats, so that it sees how wide the elements that it unpacks will become.
   pm.addPass(createEmulateMemoryPass());
   pm.addPass(createSplitWideScalarsPass());
 }
 
-void addKernelEmulation(OpPassManager &pm) {
+void addKernelEmulation(PassList &pm) {
   addEmulation(pm);
   pm.addPass(createHideBf16Pass());
 }
 
-void addHostEmulation(OpPassManager &pm) { addEmulation(eachFunction(pm)); }
+void addHostEmulation(PassList &pm) { addEmulation(eachFunction(pm)); }
 
 } // namespace stepwell

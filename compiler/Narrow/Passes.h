@@ -4,6 +4,7 @@
 #define STEPWELL_COMPILER_NARROW_PASSES_H
 
 #include "compiler/Dialect/Sw.h"
+#include "compiler/PassList.h"
 
 #include "mlir/Pass/Pass.h"
 #include "mlir/Pass/PassManager.h"
@@ -16,9 +17,9 @@ namespace stepwell {
 #define GEN_PASS_REGISTRATION
 #include "compiler/Narrow/Passes.h.inc"
 
-void addTypeLegalization(OpPassManager &pm);
-void addKernelEmulation(OpPassManager &pm);
-void addHostEmulation(OpPassManager &pm);
+void addTypeLegalization(PassList &pm);
+void addKernelEmulation(PassList &pm);
+void addHostEmulation(PassList &pm);
 
 } // namespace stepwell
 

@@ -2,6 +2,6 @@
 
 namespace stepwell {
 
-void addMathApproximation(OpPassManager &pm) { pm.addPass(createApproximateMathPass()); }
+void addMathApproximation(PassList &pm) { pm.addPass(createApproximateMathPass()); }
 
 } // namespace stepwell

@@ -9,7 +9,7 @@ namespace stepwell {
 
 void registerIreeDialects(DialectRegistry &registry) { iree::registerDialects(registry); }
 
-void addIreeConversion(OpPassManager &pm) {
+void addIreeConversion(PassList &pm) {
   pm.addPass(createDropHintsPass());
   pm.addPass(createUnwrapExecutablesPass());
   pm.addPass(createSymbolDCEPass());
@@ -22,9 +22,9 @@ void addIreeConversion(OpPassManager &pm) {
   pm.addPass(createConvertForeignOpsPass());
 }
 
-void addUntiling(OpPassManager &functions) { functions.addPass(createUntilePass()); }
+void addUntiling(PassList &functions) { functions.addPass(createUntilePass()); }
 
-void addEncodingResolution(OpPassManager &variants) {
+void addEncodingResolution(PassList &variants) {
   eachFunction(variants).addPass(createResolveTilesPass());
 }
 

@@ -4,6 +4,7 @@
 #define STEPWELL_COMPILER_INPUT_IREE_PASSES_H
 
 #include "compiler/Dialect/Sw.h"
+#include "compiler/PassList.h"
 
 #include "mlir/Pass/Pass.h"
 #include "mlir/Pass/PassManager.h"
@@ -18,10 +19,10 @@ namespace stepwell {
 
 void registerIreeDialects(DialectRegistry &registry);
 /// Comes first, and also drops the symbols that nothing uses.
-void addIreeConversion(OpPassManager &pm);
+void addIreeConversion(PassList &pm);
 /// For functions whose `scf.forall`s have become `scf.for`s, before their checks go in.
-void addUntiling(OpPassManager &functions);
-void addEncodingResolution(OpPassManager &variants);
+void addUntiling(PassList &functions);
+void addEncodingResolution(PassList &variants);
 
 } // namespace stepwell
 

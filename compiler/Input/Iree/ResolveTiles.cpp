@@ -80,7 +80,9 @@ struct ResolveTiles : impl::ResolveTilesPassBase<ResolveTiles> {
     RewritePatternSet patterns(&getContext());
     patterns.add(makeStatic);
     OpPassManager cleanup(func::FuncOp::getOperationName());
-    addCleanup(cleanup);
+    PassList passes;
+    addCleanup(passes);
+    passes.moveTo(cleanup);
     if (failed(applyPatternsGreedily(getOperation(), std::move(patterns))) ||
         failed(runPipeline(cleanup, getOperation())))
       signalPassFailure();

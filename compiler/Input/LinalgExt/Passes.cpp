@@ -8,6 +8,6 @@ void registerLinalgExtDialects(DialectRegistry &registry) {
   registry.insert<linalg_ext::LinalgExtDialect>();
 }
 
-void addLinalgExtConversion(OpPassManager &pm) { pm.addPass(createConvertLinalgExtPass()); }
+void addLinalgExtConversion(PassList &pm) { pm.addPass(createConvertLinalgExtPass()); }
 
 } // namespace stepwell

@@ -4,6 +4,7 @@
 #define STEPWELL_COMPILER_INPUT_LINALGEXT_PASSES_H
 
 #include "compiler/Dialect/Sw.h"
+#include "compiler/PassList.h"
 
 #include "mlir/Pass/Pass.h"
 #include "mlir/Pass/PassManager.h"
@@ -17,7 +18,7 @@ namespace stepwell {
 #include "compiler/Input/LinalgExt/Passes.h.inc"
 
 void registerLinalgExtDialects(DialectRegistry &registry);
-void addLinalgExtConversion(OpPassManager &pm);
+void addLinalgExtConversion(PassList &pm);
 
 } // namespace stepwell
 

@@ -2,6 +2,6 @@
 
 namespace stepwell {
 
-void addTosaConversion(OpPassManager &pm) { pm.addPass(createConvertTosaPass()); }
+void addTosaConversion(PassList &pm) { pm.addPass(createConvertTosaPass()); }
 
 } // namespace stepwell

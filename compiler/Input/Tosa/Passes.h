@@ -4,6 +4,7 @@
 #define STEPWELL_COMPILER_INPUT_TOSA_PASSES_H
 
 #include "compiler/Dialect/Sw.h"
+#include "compiler/PassList.h"
 
 #include "mlir/Pass/Pass.h"
 #include "mlir/Pass/PassManager.h"
@@ -16,7 +17,7 @@ namespace stepwell {
 #define GEN_PASS_REGISTRATION
 #include "compiler/Input/Tosa/Passes.h.inc"
 
-void addTosaConversion(OpPassManager &pm);
+void addTosaConversion(PassList &pm);
 
 } // namespace stepwell
 
