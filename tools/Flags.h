@@ -49,6 +49,10 @@ inline constexpr Flag kEqualityModeFlag{"--equality_mode", "MODE",
 inline constexpr Flag kExpectFailureFlag{"--expect_failure", "", "Succeed only if a test fails"};
 inline constexpr Flag kDimFlag{"--dim", "NAME=N", "The size of a dynamic dimension; repeatable"};
 inline constexpr Flag kJsonFlag{"--json", "", "Print one JSON object and nothing else"};
+inline constexpr Flag kStepLimitFlag{"--step_limit", "N",
+                                     "Stop the interpreter after N ops (default: 1000000000)"};
+inline constexpr Flag kReproducerFlag{"--reproducer", "OUT",
+                                      "Write the culprit's input, for stepwell-opt"};
 
 /// `own`, and then the flags of a command that loads files onto a device.
 std::vector<const Flag *> withLoadingFlags(std::vector<const Flag *> own);
