@@ -4,6 +4,8 @@
 
 #include "tools/Error.h"
 
+#include <unistd.h>
+
 namespace stepwell::tools {
 
 std::vector<const Flag *> withLoadingFlags(std::vector<const Flag *> own) {
@@ -34,6 +36,19 @@ std::string singleFile(const Arguments &arguments) {
     throw Error("this command takes one FILE, but got both " + quote(files[0]) + " and " +
                 quote(files[1]));
   return files.front();
+}
+
+std::vector<std::pair<std::string, std::string>> parameterFiles(const Arguments &arguments) {
+  std::vector<std::pair<std::string, std::string>> files;
+  for (const std::string &value : arguments.all(kParametersFlag)) {
+    // A path may hold an = too.
+    size_t equals = access(value.c_str(), F_OK) == 0 ? std::string::npos : value.find('=');
+    std::string file = value.substr(equals + 1);
+    if (file.empty())
+      throw Error("--parameters needs [SCOPE=]FILE");
+    files.emplace_back(equals == std::string::npos ? "" : value.substr(0, equals), file);
+  }
+  return files;
 }
 
 } // namespace stepwell::tools

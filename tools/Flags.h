@@ -64,6 +64,9 @@ std::vector<std::string> allFiles(const Arguments &arguments);
 /// Throws unless exactly one is named.
 std::string singleFile(const Arguments &arguments);
 
+/// The scope and the file of each `--parameters`.
+std::vector<std::pair<std::string, std::string>> parameterFiles(const Arguments &arguments);
+
 } // namespace stepwell::tools
 
 #endif // STEPWELL_TOOLS_FLAGS_H
