@@ -18,6 +18,16 @@ struct Port {
 /// A memref, a vector or an imported buffer view counts as a tensor. Throws for a type that no
 /// caller could give.
 std::vector<Port> getInputPorts(FunctionOpInterface function);
+/// Likewise for one argument, or one operand of a return.
+Type getPortType(Value value);
+/// Any op that gives the function's results. Null if it never returns.
+Operation *findReturn(FunctionOpInterface function);
+
+/// The globals of dynamic shape that a function's `sw.reads` or `sw.writes` lists.
+ArrayRef<int64_t> listGlobals(Operation *function, StringRef attribute);
+
+/// A tensor's bytes as elements of another type of the same width.
+Array reinterpret(const Array &tensor, const Element &element);
 
 /// Runs the initializers beside `function`, if this machine has not, and then the function.
 ///

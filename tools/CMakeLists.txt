@@ -31,7 +31,7 @@ add_executable(stepwell-run StepwellRun.cpp)
 target_link_libraries(stepwell-run PRIVATE stepwell_tools)
 
 if(STEPWELL_BUILD_COMPILER)
-  add_executable(stepwell Stepwell.cpp CompileCommand.cpp TargetsCommand.cpp)
+  add_executable(stepwell Stepwell.cpp CompileCommand.cpp ReferenceDevice.cpp TargetsCommand.cpp)
   target_link_libraries(stepwell PRIVATE stepwell_tools stepwell_simulator)
   add_subdirectory(stepwell-opt)
 endif()

@@ -27,7 +27,7 @@ bool succeeds(Action action) {
 
 std::vector<std::string> findTests(const Module &module, const std::string &path) {
   std::vector<std::string> tests;
-  for (const sw_function_info *function : functionsOf(module))
+  for (const sw_function_info *function : module->functions())
     if (isTest(function->name))
       tests.emplace_back(function->name);
   if (tests.empty())

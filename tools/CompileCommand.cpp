@@ -83,8 +83,10 @@ bool compileFile(const Tool &, const Arguments &arguments) {
 
 } // namespace
 
-const CompilerHooks kCompilerHooks = {
-    .configure = configure, .compile = compileToModule, .version = backendVersion};
+const CompilerHooks kCompilerHooks = {.configure = configure,
+                                      .compile = compileToModule,
+                                      .interpret = interpret,
+                                      .version = backendVersion};
 
 Command compileCommand() {
   return {.name = "compile",

@@ -9,8 +9,8 @@
 namespace stepwell::tools {
 
 std::vector<const Flag *> withLoadingFlags(std::vector<const Flag *> own) {
-  own.insert(own.end(), {&kParametersFlag, &kDeviceFlag, &kThreadsFlag, &kListDevicesFlag,
-                         &kModuleFlag, &kTargetFlag, &kMlirFlags});
+  own.insert(own.end(), {&kParametersFlag, &kDeviceFlag, &kThreadsFlag, &kStepLimitFlag,
+                         &kListDevicesFlag, &kModuleFlag, &kTargetFlag, &kMlirFlags});
   return own;
 }
 

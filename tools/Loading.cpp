@@ -10,7 +10,6 @@
 
 #include <algorithm>
 #include <sstream>
-#include <unistd.h>
 
 namespace stepwell::tools {
 namespace {
@@ -18,13 +17,26 @@ namespace {
 /// `--target` cannot change a module, so it must agree with the variant that is going to run.
 void checkTargets(const Arguments &arguments, const Module &module, const std::string &name) {
   std::vector<std::string> targets = arguments.all(kTargetFlag);
-  for (size_t i = 0; const sw_variant_info *variant = sw_module_variant_at(module.get(), i); ++i) {
-    std::string loaded = variant->target;
-    auto agrees = [&](const std::string &t) { return loaded == t || loaded.starts_with(t + ":"); };
-    if (variant->is_loaded && !targets.empty() && std::ranges::none_of(targets, agrees))
-      throw Error(quote(name) + " is already compiled and runs as " + loaded + ", not as " +
-                  join(targets) + "; leave out --target, or give the program");
-  }
+  std::string loaded = module->target();
+  auto agrees = [&](const std::string &t) { return loaded == t || loaded.starts_with(t + ":"); };
+  if (!targets.empty() && std::ranges::none_of(targets, agrees))
+    throw Error(quote(name) + " is already compiled and runs as " + loaded + ", not as " +
+                join(targets) + "; leave out --target, or give the program");
+}
+
+bool wantsReference(const Arguments &arguments) {
+  return arguments.last(kDeviceFlag) == kReferenceDevice;
+}
+
+Module loadOnReference(const Tool &tool, const Arguments &arguments, InputFile &file,
+                       bool isModule) {
+  if (!tool.compiler)
+    throw Error("--device=reference runs programs, not modules, and only 'stepwell' has it");
+  if (isModule)
+    throw Error(quote(file.name()) + " is a compiled module, but --device=reference runs programs");
+  if (arguments.last(kTargetFlag))
+    throw Error("--device=reference runs the program as written, and takes no --target");
+  return tool.compiler->interpret(file, arguments);
 }
 
 LoadedModule loadOrCompile(const Tool &tool, const Arguments &arguments, const Device &device,
@@ -34,7 +46,10 @@ LoadedModule loadOrCompile(const Tool &tool, const Arguments &arguments, const D
   if (file.peek(1).empty())
     throw Error(quote(file.name()) + " is empty");
 
-  if (looksLikeModule(file.peek(kEnoughForMagic))) {
+  bool isModule = looksLikeModule(file.peek(kEnoughForMagic));
+  if (wantsReference(arguments))
+    return {loadOnReference(tool, arguments, file, isModule)};
+  if (isModule) {
     // The runtime maps a file's constants. A stream can be read only once, so it is copied.
     Module module = path != "-" && file.remaining()
                         ? loadModuleFile(device, path)
@@ -62,7 +77,8 @@ Device openDevice(const Arguments &arguments) {
   // These are IREE's names for the CPU.
   if (name == "local-sync" && threads > 1)
     throw Error("--device=local-sync is one thread, but --threads is " + std::to_string(threads));
-  if (name == "local-sync")
+  // The interpreter is one thread too, and takes only memory from the device.
+  if (name == "local-sync" || wantsReference(arguments))
     return openDevice("cpu", 1);
   return openDevice(name == "local-task" ? "cpu" : name, threads);
 }
@@ -70,14 +86,8 @@ Device openDevice(const Arguments &arguments) {
 LoadedModule loadFile(const Tool &tool, const Arguments &arguments, const Device &device,
                       const std::string &path) {
   LoadedModule loaded = loadOrCompile(tool, arguments, device, path);
-  for (const std::string &value : arguments.all(kParametersFlag)) {
-    // A path may hold an = too.
-    size_t equals = access(value.c_str(), F_OK) == 0 ? std::string::npos : value.find('=');
-    std::string file = value.substr(equals + 1);
-    if (file.empty())
-      throw Error("--parameters needs [SCOPE=]FILE");
-    addParameters(loaded.module, equals == std::string::npos ? "" : value.substr(0, equals), file);
-  }
+  for (const auto &[scope, file] : parameterFiles(arguments))
+    loaded.module->addParameters(scope, file);
   return loaded;
 }
 

@@ -10,6 +10,8 @@
 
 namespace stepwell::tools {
 
+inline constexpr std::string_view kReferenceDevice = "reference";
+
 /// Opens the device that `--device` and `--threads` ask for.
 Device openDevice(const Arguments &arguments);
 

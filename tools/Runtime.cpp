@@ -26,14 +26,62 @@ std::shared_ptr<char> dataOf(const std::shared_ptr<sw_buffer> &buffer) {
   return {buffer, static_cast<char *>(sw_buffer_data(buffer.get()))};
 }
 
-void requireOneFunction(const Module &module) {
+class NativeModule : public LoadedProgram {
+public:
+  explicit NativeModule(std::shared_ptr<sw_module> module) : module(std::move(module)) {}
+
+  std::vector<const sw_function_info *> functions() const override {
+    std::vector<const sw_function_info *> all;
+    while (const sw_function_info *function = sw_module_function_at(module.get(), all.size()))
+      all.push_back(function);
+    return all;
+  }
+
+  void addParameters(const std::string &scope, const std::string &path) override {
+    throwOnError(sw_module_add_parameters(module.get(), scope.c_str(), path.c_str()));
+  }
+
+  Invoker open(size_t index) override {
+    return [index, context = own(sw_context_release, sw_context_create, module.get())](
+               std::span<const sw_input> inputs, std::span<Value> results,
+               sw_call_statistics &statistics) {
+      std::vector<sw_output> outputs;
+      outputs.reserve(results.size());
+      for (Value &result : results)
+        outputs.push_back({.struct_size = sizeof(sw_output),
+                           .allocate = true,
+                           .shape = result.type.shape.data()});
+      sw_call_options options{.struct_size = sizeof(options), .statistics = &statistics};
+      throwOnError(sw_call(context.get(), index, inputs.data(), inputs.size(), outputs.data(),
+                           outputs.size(), &options));
+      for (size_t i = 0; i < outputs.size(); ++i)
+        results[i].storage = dataOf({outputs[i].buffer, sw_buffer_release});
+    };
+  }
+
+  std::string target() const override {
+    for (size_t i = 0; const sw_variant_info *variant = sw_module_variant_at(module.get(), i); ++i)
+      if (variant->is_loaded)
+        return variant->target;
+    return "";
+  }
+
+private:
+  std::shared_ptr<sw_module> module;
+};
+
+size_t findIndex(const Module &module, const std::optional<std::string> &name) {
   std::vector<std::string> names;
-  for (const sw_function_info *function : functionsOf(module))
+  for (const sw_function_info *function : module->functions())
     names.emplace_back(function->name);
   if (names.empty())
     throw Error("there is no public function to call");
-  if (names.size() > 1)
+  if (!name && names.size() > 1)
     throw Error("choose a function with --function; the functions are " + join(names));
+  size_t index = name ? std::ranges::find(names, *name) - names.begin() : 0;
+  if (index == names.size())
+    throw Error("there is no function " + quote(*name) + "; the functions are " + join(names));
+  return index;
 }
 
 } // namespace
@@ -50,31 +98,19 @@ Allocator allocatorOf(const Device &device) {
 }
 
 Module loadModuleFile(const Device &device, const std::string &path) {
-  return own(sw_module_release, sw_module_load_file, device.get(), path.c_str());
+  return std::make_shared<NativeModule>(
+      own(sw_module_release, sw_module_load_file, device.get(), path.c_str()));
 }
 
 Module loadModuleBytes(const Device &device, std::string_view bytes) {
-  return own(sw_module_release, sw_module_load_memory, device.get(), bytes.data(), bytes.size());
+  return std::make_shared<NativeModule>(
+      own(sw_module_release, sw_module_load_memory, device.get(), bytes.data(), bytes.size()));
 }
 
-void addParameters(const Module &module, const std::string &scope, const std::string &path) {
-  throwOnError(sw_module_add_parameters(module.get(), scope.c_str(), path.c_str()));
-}
-
-std::vector<const sw_function_info *> functionsOf(const Module &module) {
-  std::vector<const sw_function_info *> functions;
-  while (const sw_function_info *function = sw_module_function_at(module.get(), functions.size()))
-    functions.push_back(function);
-  return functions;
-}
-
-Callable::Callable(const Module &module, const std::optional<std::string> &name) {
-  if (name)
-    throwOnError(sw_module_find_function(module.get(), name->c_str(), &index));
-  else
-    requireOneFunction(module);
-  function = sw_module_function_at(module.get(), index);
-  context = own(sw_context_release, sw_context_create, module.get());
+Callable::Callable(const Module &module, const std::optional<std::string> &name) : module(module) {
+  size_t index = findIndex(module, name);
+  function = module->functions()[index];
+  invoke = module->open(index);
 }
 
 Callable::Outcome Callable::call(const std::vector<Value> &values) const {
@@ -90,20 +126,11 @@ Callable::Outcome Callable::call(const std::vector<Value> &values) const {
 
   Outcome outcome{.results = std::vector<Value>(function->result_count),
                   .statistics = {.struct_size = sizeof(sw_call_statistics)}};
-  std::vector<sw_output> outputs(function->result_count);
-  for (size_t i = 0; i < outputs.size(); ++i) {
-    Type &type = outcome.results[i].type = Type::of(*function->results[i]);
-    outputs[i] = {.struct_size = sizeof(sw_output), .allocate = true, .shape = type.shape.data()};
-  }
-
-  sw_call_options options{.struct_size = sizeof(options), .statistics = &outcome.statistics};
+  for (size_t i = 0; i < outcome.results.size(); ++i)
+    outcome.results[i].type = Type::of(*function->results[i]);
   Stopwatch stopwatch;
-  sw_status status = sw_call(context.get(), index, inputs.data(), inputs.size(), outputs.data(),
-                             outputs.size(), &options);
+  invoke(inputs, outcome.results, outcome.statistics);
   outcome.milliseconds = stopwatch.milliseconds();
-  throwOnError(status);
-  for (size_t i = 0; i < outputs.size(); ++i)
-    outcome.results[i].storage = dataOf({outputs[i].buffer, sw_buffer_release});
   return outcome;
 }
 

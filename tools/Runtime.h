@@ -7,13 +7,30 @@
 
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 namespace stepwell::tools {
 
 using Device = std::shared_ptr<sw_device>;
-using Module = std::shared_ptr<sw_module>;
+
+/// A module on the runtime, or a program on the interpreter.
+class LoadedProgram {
+public:
+  /// Makes one call. Each result comes with its type, and gets its dynamic sizes and its storage.
+  using Invoker = std::function<void(std::span<const sw_input>, std::span<Value> results,
+                                     sw_call_statistics &)>;
+
+  virtual ~LoadedProgram() = default;
+  virtual std::vector<const sw_function_info *> functions() const = 0;
+  virtual void addParameters(const std::string &scope, const std::string &path) = 0;
+  /// The function, with globals of its own. It must not outlive the program.
+  virtual Invoker open(size_t index) = 0;
+  /// The target of the variant that runs. Empty for the interpreter.
+  virtual std::string target() const { return ""; }
+};
+using Module = std::shared_ptr<LoadedProgram>;
 
 /// `threads` may be zero, for the runtime's default.
 Device openDevice(const std::string &name, size_t threads);
@@ -23,9 +40,6 @@ Allocator allocatorOf(const Device &device);
 
 Module loadModuleFile(const Device &device, const std::string &path);
 Module loadModuleBytes(const Device &device, std::string_view bytes);
-void addParameters(const Module &module, const std::string &scope, const std::string &path);
-
-std::vector<const sw_function_info *> functionsOf(const Module &module);
 
 /// A function with a context of its own, ready to be called many times.
 class Callable {
@@ -44,8 +58,8 @@ public:
   Outcome call(const std::vector<Value> &inputs) const;
 
 private:
-  std::shared_ptr<sw_context> context;
-  size_t index = 0;
+  Module module;
+  LoadedProgram::Invoker invoke;
   const sw_function_info *function;
 };
 

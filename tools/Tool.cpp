@@ -108,7 +108,9 @@ bool dispatch(const Tool &tool, std::span<const std::string> words) {
 std::vector<const Flag *> Tool::flagsOf(const Command &command) const {
   std::vector<const Flag *> flags = command.flags;
   if (!compiler)
-    std::erase_if(flags, [](const Flag *f) { return f == &kTargetFlag || f == &kMlirFlags; });
+    std::erase_if(flags, [](const Flag *f) {
+      return f == &kTargetFlag || f == &kStepLimitFlag || f == &kMlirFlags;
+    });
   flags.push_back(&kHelpFlag);
   return flags;
 }

@@ -4,6 +4,8 @@
 #define STEPWELL_TOOLS_TOOL_H
 
 #include "tools/CommandLine.h"
+#include "tools/InputFile.h"
+#include "tools/Runtime.h"
 
 #include <string>
 #include <string_view>
@@ -18,6 +20,8 @@ struct CompilerHooks {
   /// Gives the bytes of a module file.
   std::string (*compile)(std::string_view source, const std::string &sourceName,
                          const Arguments &arguments);
+  /// Reads a program for `--device=reference`.
+  Module (*interpret)(InputFile &file, const Arguments &arguments);
   std::string (*version)();
 };
 

@@ -58,7 +58,9 @@ FailureOr<std::string> serializeCode(ModuleOp variant, CodeForm form) {
   return std::move(*object);
 }
 
-static std::vector<ValueSignature> describe(ArrayRef<sw::ValueSignatureAttr> values) {
+std::string nameSymbol(int64_t symbol) { return "d" + std::to_string(symbol); }
+
+std::vector<ValueSignature> describeValues(ArrayRef<sw::ValueSignatureAttr> values) {
   std::vector<ValueSignature> signatures;
   for (sw::ValueSignatureAttr value : values) {
     auto tensor = dyn_cast<RankedTensorType>(value.getType());
@@ -73,8 +75,7 @@ static std::vector<ValueSignature> describe(ArrayRef<sw::ValueSignatureAttr> val
         continue;
       }
       int64_t suggestion = value.getSuggestions()[dynamic];
-      signature.dimensions.push_back({SW_DYNAMIC,
-                                      "d" + std::to_string(value.getSymbols()[dynamic++]),
+      signature.dimensions.push_back({SW_DYNAMIC, nameSymbol(value.getSymbols()[dynamic++]),
                                       suggestion < 0 ? SW_DYNAMIC : suggestion});
     }
   }
@@ -92,8 +93,8 @@ static std::vector<FunctionSignature> describeFunctions(ModuleOp variant) {
       return numbers ? numbers.asArrayRef().vec() : std::vector<int64_t>();
     };
     functions.push_back(
-        {signature.getName().str(), describe(signature.getArguments()),
-         describe(signature.getResults()),
+        {signature.getName().str(), describeValues(signature.getArguments()),
+         describeValues(signature.getResults()),
          function->hasAttr(sw::SwDialect::kUsesGlobalsAttr) || function->hasAttr(kReadsAttr),
          list(kReadsAttr), list(kWritesAttr)});
   }

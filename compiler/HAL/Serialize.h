@@ -4,8 +4,13 @@
 #define STEPWELL_COMPILER_HAL_SERIALIZE_H
 
 #include "compiler/Dialect/Sw.h"
+#include "runtime/ModuleFile.h"
 
 namespace stepwell {
+
+/// Arguments or results as a module file has them, and its name for a dynamic size's symbol.
+std::vector<ValueSignature> describeValues(ArrayRef<sw::ValueSignatureAttr> values);
+std::string nameSymbol(int64_t symbol);
 
 enum class CodeForm { LLVM, Assembly, SharedObject };
 

@@ -82,7 +82,7 @@ struct Array {
   /// Throws unless the rank and the static sizes of `type` are this array's.
   void checkShape(ShapedType type) const;
 
-  BufferRef buffer;
+  BufferRef buffer = nullptr;
   Element element;
   /// In bytes.
   int64_t origin = 0;

@@ -7,6 +7,8 @@
 
 #include "llvm/ADT/APFloat.h"
 
+#include <bit>
+
 namespace stepwell::sim {
 
 /// Up to 64 bits, with zeros above the type's width, and which of them are undefined or poison.
@@ -35,7 +37,11 @@ public:
 private:
   explicit FloatCodec(const llvm::fltSemantics &semantics);
 
+  uint64_t encodeSlowly(double value, llvm::RoundingMode mode) const;
+
   unsigned width;
+  unsigned fractionBits;
+  double largest;
   /// Every value, for types of up to 16 bits.
   std::vector<double> table;
 };
@@ -52,6 +58,17 @@ struct Element {
   Cell undefinedCell() const { return {0, mask()}; }
   int64_t toSigned(uint64_t word) const {
     return static_cast<int64_t>(word << (64 - bits)) >> (64 - bits);
+  }
+  /// For floats: the codec's, with the two common types inline.
+  double toDouble(uint64_t word) const {
+    return bits == 32   ? std::bit_cast<float>(static_cast<uint32_t>(word))
+           : bits == 64 ? std::bit_cast<double>(word)
+                        : codec->decode(word);
+  }
+  uint64_t fromDouble(double value) const {
+    return bits == 32   ? std::bit_cast<uint32_t>(static_cast<float>(value))
+           : bits == 64 ? std::bit_cast<uint64_t>(value)
+                        : codec->encode(value);
   }
   /// The bits from one element of an array to the next.
   int64_t stride() const { return int64_t{storedBits} * cells; }

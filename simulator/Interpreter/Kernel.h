@@ -16,17 +16,21 @@ struct Kernel {
 
   const char *operator()(Machine &machine, size_t count, Cell *out, const Cell *a,
                          const Cell *b = nullptr, const Cell *c = nullptr) const {
-    const char *poison = function(count, out, a, b, c);
     if (relativeError != 0 && machine.isNoisy()) [[unlikely]]
-      machine.perturb(out, count * result.cells, result, relativeError, absoluteError);
-    return poison;
+      return runWithNoise(machine, count, out, a, b, c);
+    return function(count, out, a, b, c);
   }
+  const char *runWithNoise(Machine &machine, size_t count, Cell *out, const Cell *a, const Cell *b,
+                           const Cell *c) const;
 
   Function function;
   Element result;
   /// The noise that it adds, in epsilons. Zero for an exact operation.
   float relativeError = 0;
   float absoluteError = 0;
+  /// For sums: the value before rounding. Noise is added to that, and so also shows the drift of a
+  /// long sum whose steps all round the same way.
+  double (*unrounded)(double a, double b, double c) = nullptr;
 };
 
 /// The kernel of an `arith`, `math` or `complex` op without flags, such as "arith.addf" or

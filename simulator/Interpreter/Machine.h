@@ -90,6 +90,8 @@ public:
   bool isNoisy() const { return options.noiseSeed != 0; }
   /// Uniform between -1 and 1.
   double drawNoise();
+  /// Rounds `value` after moving it by up to `error` epsilons.
+  uint64_t roundWithNoise(double value, const Element &element, double error);
   /// Moves each float x by up to `relative * |x| + absolute`, both counted in epsilons.
   void perturb(Cell *cells, size_t count, const Element &element, double relative, double absolute);
 
@@ -103,7 +105,8 @@ public:
   uint64_t points = 0;
   /// About how many steps sampling has saved. Zero if every iteration ran.
   uint64_t stepsSkipped = 0;
-  /// The iteration counts of each loop that was sampled. Equal counts give equal samples.
+  /// For each loop that was sampled, its iteration counts and then how many ran. Where these are
+  /// equal, so are the samples.
   std::vector<Sizes> sampledLoops;
 
   std::vector<Observation> observations;

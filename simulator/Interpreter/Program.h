@@ -20,6 +20,8 @@ struct Function {
   std::vector<Cell> initialCells;
   size_t arrayCount = 0;
   Step body;
+  /// Why it could not be translated.
+  std::optional<Fault> failure;
 };
 
 class Program {

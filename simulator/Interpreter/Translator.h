@@ -79,6 +79,7 @@ public:
   /// Cells that belong to no value. They start each call as `initial`.
   CellSlot temporary(ArrayRef<Cell> initial);
   CellSlot temporary(size_t count) { return temporary(std::vector<Cell>(count)); }
+  Slot temporarySlot(Type type);
   /// Makes a scalar or vector a constant. It then needs no step.
   void setConstant(Value value, ArrayRef<Cell> contents);
 
@@ -109,6 +110,9 @@ private:
   void translate(Operation *op);
   void emitElementwise(Operation *op, ArrayRef<Rules::KernelRule> rules);
   Operation *findLastUser(Value value);
+  bool isLastUse(OpOperand &use);
+  void emitReleases(ValueRange values, Operation *after);
+  CellSlot allocateRun(Value value);
 
   Function &function;
   DenseMap<Value, Slot> known;
@@ -117,6 +121,9 @@ private:
   /// While `lanewise` is at work, and the runs that stand for values from outside its block.
   Block *wideBlock = nullptr;
   DenseMap<Value, CellSlot> spread;
+  /// Runs are needed only while their op is at work, so all such ops share them.
+  SmallVector<CellSlot> runs;
+  size_t runsInUse = 0;
   DenseMap<Value, Operation *> lastUsers;
 };
 

@@ -1,0 +1,68 @@
+// Ops that have no rules in the interpreter, since their meaning is what a reader makes of them.
+
+#include "compiler/Dialect/Sw.h"
+#include "compiler/Input/LinalgExt/Passes.h"
+#include "compiler/Input/Tosa/Passes.h"
+#include "compiler/PassList.h"
+#include "simulator/Entry.h"
+
+#include "mlir/Dialect/Linalg/Transforms/Transforms.h"
+#include "mlir/IR/Verifier.h"
+
+namespace stepwell::sim {
+
+/// Upstream defines these by their decomposition alone.
+static void decomposeWinograd(Operation *op) {
+  IRRewriter rewriter(op);
+  if (auto filter = dyn_cast<linalg::WinogradFilterTransformOp>(op))
+    std::ignore = linalg::decomposeWinogradFilterTransformOp(rewriter, filter);
+  else if (auto input = dyn_cast<linalg::WinogradInputTransformOp>(op))
+    std::ignore = linalg::decomposeWinogradInputTransformOp(rewriter, input);
+  else if (auto output = dyn_cast<linalg::WinogradOutputTransformOp>(op))
+    std::ignore = linalg::decomposeWinogradOutputTransformOp(rewriter, output);
+}
+
+OwningOpRef<ModuleOp> convertForeignOps(ModuleOp module, std::string &readers) {
+  bool hasTosa = false;
+  bool hasLinalgExt = false;
+  bool hasWinograd = false;
+  module.walk([&](Operation *op) {
+    StringRef dialect = op->getName().getDialectNamespace();
+    hasTosa |= dialect == "tosa" || dialect == "quant";
+    hasLinalgExt |= dialect == "iree_linalg_ext";
+    hasWinograd |= op->getName().getStringRef().starts_with("linalg.winograd_") &&
+                   llvm::all_of(op->getOperandTypes(),
+                                [](Type type) { return cast<ShapedType>(type).hasStaticShape(); });
+  });
+  if (!hasTosa && !hasLinalgExt && !hasWinograd)
+    return nullptr;
+
+  OwningOpRef<ModuleOp> copy = module.clone();
+  PassList passes;
+  if (hasTosa)
+    addTosaConversion(passes);
+  if (hasLinalgExt)
+    addLinalgExtConversion(passes);
+  PassManager pm(module.getContext());
+  SmallVector<StringRef> names;
+  for (NestedPass &pass : passes.take()) {
+    names.push_back(pass.pass->getArgument());
+    pass.moveTo(pm);
+  }
+  std::string error;
+  ScopedDiagnosticHandler handler(module.getContext(), [&](Diagnostic &diagnostic) {
+    if (error.empty() && diagnostic.getSeverity() == DiagnosticSeverity::Error)
+      error = describeLocation(diagnostic.getLocation()) + ": " + diagnostic.str();
+    return success();
+  });
+  if (hasWinograd) {
+    copy->walk(decomposeWinograd);
+    names.push_back("upstream's Winograd decomposition");
+  }
+  if (failed(pm.run(*copy)))
+    unsupported(error);
+  readers = llvm::join(names, " and ");
+  return copy;
+}
+
+} // namespace stepwell::sim

@@ -1,0 +1,179 @@
+// The `scf` dialect.
+
+#include "simulator/Interpreter/Iterations.h"
+#include "simulator/Ops/Loop.h"
+#include "simulator/Ops/Ops.h"
+#include "simulator/Ops/Slice.h"
+
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+
+namespace stepwell::sim {
+
+static int64_t countTrips(__int128 lower, __int128 upper, __int128 step) {
+  if (step <= 0)
+    illegal("the step is " + Twine(static_cast<int64_t>(step)) + ", which is not positive");
+  if (upper <= lower)
+    return 0;
+  uint64_t trips = static_cast<uint64_t>(upper - lower - 1) / static_cast<uint64_t>(step);
+  return static_cast<int64_t>(std::min<uint64_t>(trips, INT64_MAX - 1)) + 1;
+}
+
+static void translateFor(Translator &t, scf::ForOp op) {
+  t.emit([loop = CountedLoop(t, op, op.getInitArgs()), lower = t.index(op.getLowerBound()),
+          upper = t.index(op.getUpperBound()), step = t.index(op.getStep()),
+          isUnsigned = op.getUnsignedCmp()](Frame &f) {
+    auto get = [&](IndexSlot slot) -> __int128 {
+      if (isUnsigned)
+        return static_cast<uint64_t>(f[slot]) << slot.unusedBits >> slot.unusedBits;
+      return f[slot];
+    };
+    loop(f, f[lower], f[step], countTrips(get(lower), get(upper), get(step)));
+  });
+}
+
+namespace {
+
+/// A block, and where its terminator's operands go.
+struct Arm {
+  Arm() = default;
+  Arm(Translator &t, Block &block, ValueRange results)
+      : code(t.block(block)), yield(t.moves(block.getTerminator()->getOperands(), results)) {}
+  void operator()(Frame &frame) const {
+    code(frame);
+    yield(frame);
+  }
+
+  Code code;
+  Moves yield;
+};
+
+/// The bounds and the counters of a parallel loop.
+class Grid {
+public:
+  Grid(Translator &t, LoopLikeOpInterface loop)
+      : lower(t.indices(*loop.getLoopLowerBounds())), upper(t.indices(*loop.getLoopUpperBounds())),
+        steps(t.indices(*loop.getLoopSteps())), counters(t.slots(*loop.getLoopInductionVars())) {}
+
+  void run(Frame &frame, bool maySample, function_ref<void()> body) const {
+    Sizes first = frame[lower];
+    Sizes step = frame[steps];
+    Sizes counts;
+    for (size_t i = 0; i < first.size(); ++i)
+      counts.push_back(countTrips(first[i], frame[upper[i]], step[i]));
+    auto iterate = [&](ArrayRef<int64_t> point) {
+      for (size_t i = 0; i < point.size(); ++i)
+        frame.setIndex(counters[i].cells, first[i] + point[i] * step[i]);
+      body();
+    };
+    runInParallel(frame.machine, counts, "iteration", iterate, maySample);
+  }
+
+private:
+  IndexSlots lower;
+  IndexSlots upper;
+  IndexSlots steps;
+  SmallVector<Slot> counters;
+};
+
+} // namespace
+
+static void translateWhile(Translator &t, scf::WhileOp op) {
+  scf::ConditionOp test = op.getConditionOp();
+  t.emitMoves(op.getInits(), op.getBeforeArguments());
+  t.emit([before = t.block(*op.getBeforeBody()), condition = t.cells(test.getCondition()),
+          goOn = t.moves(test.getArgs(), op.getAfterArguments()),
+          after = Arm(t, *op.getAfterBody(), op.getBeforeArguments()),
+          leave = t.moves(test.getArgs(), op.getResults())](Frame &f) {
+    for (before(f); f.test(condition); before(f)) {
+      goOn(f);
+      after(f);
+    }
+    leave(f);
+  });
+}
+
+static void translateSwitch(Translator &t, scf::IndexSwitchOp op) {
+  std::vector<Arm> arms;
+  for (Region &region : op.getCaseRegions())
+    arms.emplace_back(t, region.front(), op.getResults());
+  arms.emplace_back(t, op.getDefaultBlock(), op.getResults());
+  t.emit(
+      [arms = std::move(arms), cases = op.getCases(), selector = t.cells(op.getArg())](Frame &f) {
+        f.test(selector);
+        arms[llvm::find(cases, static_cast<int64_t>(f[selector]->bits)) - cases.begin()](f);
+      });
+}
+
+/// Every iteration reads the shared outputs as they were, and inserts into a copy of them.
+static void translateForall(Translator &t, scf::ForallOp op) {
+  SmallVector<Slot> shared = t.slots(op.getRegionOutArgs());
+  SmallVector<Slot> results = t.slots(op.getResults());
+  std::vector<Code> inserts;
+  for (Operation &insert : op.getTerminator().getYieldingOps())
+    inserts.push_back(t.single(&insert));
+  t.emit([grid = Grid(t, op), outputs = t.slots(op.getOutputs()), shared, results,
+          body = t.block(*op.getBody()), inserts = std::move(inserts)](Frame &f) {
+    for (auto [output, result] : llvm::zip_equal(outputs, results))
+      f[result.array] = f[output.array].clone();
+    grid.run(f, /*maySample=*/true, [&] {
+      for (auto [output, argument] : llvm::zip_equal(outputs, shared))
+        f[argument.array] = f[output.array];
+      body(f);
+      for (const Code &insert : inserts)
+        insert(f);
+    });
+  });
+}
+
+static void translateParallelInsert(Translator &t, tensor::ParallelInsertSliceOp op) {
+  auto destination = dyn_cast<BlockArgument>(op.getDest());
+  auto loop =
+      destination ? dyn_cast<scf::ForallOp>(destination.getOwner()->getParentOp()) : nullptr;
+  if (!loop)
+    unsupported("it must insert into a shared output of an 'scf.forall'");
+  t.emit([from = t.array(op.getSource()), slice = Slice(t, op, op.getDroppedDims()),
+          to = t.array(loop.getTiedOpResult(loop.getTiedOpOperand(destination)))](Frame &f) {
+    copy(f[from], slice.of(f, f[to]));
+  });
+}
+
+static void translateParallel(Translator &t, scf::ParallelOp op) {
+  t.emitMoves(op.getInitVals(), op.getResults());
+  auto reduce = cast<scf::ReduceOp>(op.getBody()->getTerminator());
+  std::vector<std::pair<Moves, Arm>> reductions;
+  for (auto [region, value, result] :
+       llvm::zip_equal(reduce.getReductions(), reduce.getOperands(), op.getResults()))
+    reductions.emplace_back(Moves({t.slot(result), t.slot(value)}, t.slots(region.getArguments())),
+                            Arm(t, region.front(), result));
+  t.emit([grid = Grid(t, op), body = t.block(*op.getBody()),
+          reductions = std::move(reductions)](Frame &f) {
+    grid.run(f, /*maySample=*/reductions.empty(), [&] {
+      body(f);
+      for (const auto &[enter, combine] : reductions) {
+        enter(f);
+        combine(f);
+      }
+    });
+  });
+}
+
+void addScfRules(Rules &rules) {
+  rules.add([](Translator &t, scf::IfOp op) {
+    t.emit([condition = t.cells(op.getCondition()), yes = Arm(t, *op.thenBlock(), op.getResults()),
+            no = op.elseBlock() ? Arm(t, *op.elseBlock(), op.getResults()) : Arm()](Frame &f) {
+      (f.test(condition) ? yes : no)(f);
+    });
+  });
+  rules.add([](Translator &t, scf::ExecuteRegionOp op) {
+    t.emit(t.region(op.getRegion(), t.slots(op.getResults())));
+  });
+  rules.add(translateFor);
+  rules.add(translateWhile);
+  rules.add(translateSwitch);
+  rules.add(translateForall);
+  rules.add(translateParallelInsert);
+  rules.add(translateParallel);
+}
+
+} // namespace stepwell::sim

@@ -1,0 +1,33 @@
+// The parts of the `sw` dialect that have files of their own.
+
+#ifndef STEPWELL_SIMULATOR_OPS_SW_H
+#define STEPWELL_SIMULATOR_OPS_SW_H
+
+#include "compiler/Dialect/Sw.h"
+#include "simulator/Interpreter/Translator.h"
+
+namespace stepwell::sim {
+
+void translateAttention(Translator &t, sw::AttentionOp op);
+void translateDispatch(Translator &t, sw::DispatchOp op);
+
+/// Checks that commands and the host are kept apart by `sw.fence` and `sw.wait`.
+void addOrderingRules(Rules &rules);
+/// As `sw.wait`, and as the end of a call.
+void finishCommands(Machine &machine);
+
+/// The bytes that a buffer of this type takes.
+int64_t countBytes(const Array &buffer, Type type);
+
+/// What `sw.mma` and the instructions behind it compute.
+struct MultiplyAccumulate {
+  void emit(Translator &t, Value lhs, Value rhs, Value accumulator, Value result) const;
+
+  /// Batches, rows, columns and depth.
+  std::array<int64_t, 4> shape;
+  bool isRhsUnsigned = false;
+};
+
+} // namespace stepwell::sim
+
+#endif // STEPWELL_SIMULATOR_OPS_SW_H

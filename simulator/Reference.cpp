@@ -1,0 +1,264 @@
+#include "simulator/Reference.h"
+
+#include "compiler/Constants/Initializer.h"
+#include "compiler/Diagnostics.h"
+#include "compiler/Dialect/ElementTypes.h"
+#include "compiler/HAL/Serialize.h"
+#include "compiler/Input/Iree/IreeOps.h"
+#include "compiler/Input/Reader.h"
+#include "compiler/Pipeline.h"
+#include "compiler/Registration.h"
+#include "runtime/Signature.h"
+#include "simulator/Entry.h"
+#include "simulator/Parameters.h"
+
+namespace stepwell::sim {
+
+static sw::ValueSignatureAttr describePort(StringRef name, Type type, int64_t &symbolCount) {
+  if (!isSupportedElementType(getElementTypeOrSelf(type)))
+    unsupported("a value of type " + formatType(type) + " cannot be passed to or from a function");
+  auto shaped = dyn_cast<ShapedType>(type);
+  SmallVector<int64_t> symbols(shaped ? shaped.getNumDynamicDims() : 0);
+  for (int64_t &symbol : symbols)
+    symbol = symbolCount++;
+  return sw::ValueSignatureAttr::get(type.getContext(), name, type, symbols,
+                                     SmallVector<int64_t>(symbols.size(), -1));
+}
+
+/// For a function that the compiler would not take. Its memref arguments are results too.
+static sw::SignatureAttr describeAsWritten(FunctionOpInterface function) {
+  int64_t symbols = 0;
+  SmallVector<sw::ValueSignatureAttr> arguments;
+  SmallVector<sw::ValueSignatureAttr> results;
+  for (const Port &port : getInputPorts(function))
+    arguments.push_back(describePort(port.name, port.type, symbols));
+  if (Operation *exit = findReturn(function))
+    for (Value result : exit->getOperands())
+      results.push_back(describePort("", getPortType(result), symbols));
+  if (function.getNumResults() == 0)
+    for (auto [argument, type] : llvm::zip(arguments, function.getArgumentTypes()))
+      if (isa<MemRefType>(type))
+        results.push_back(argument);
+  return sw::SignatureAttr::get(function.getContext(), function.getName(), arguments, results);
+}
+
+/// It has no signature until Input gives it one.
+static bool usesBindings(Operation *function) {
+  return function
+      ->walk([](Operation *op) {
+        return WalkResult(failure(isa<iree::SubspanOp, iree::ArgumentSubspanOp>(op)));
+      })
+      .wasInterrupted();
+}
+
+namespace {
+
+class InterpretedProgram : public ReferenceProgram {
+public:
+  explicit InterpretedProgram(const ReferenceOptions &given) {
+    DialectRegistry registry;
+    registerDialects(registry);
+    context.appendDialectRegistry(registry);
+    context.printOpOnDiagnostic(false);
+    options.stepLimit = given.stepLimit ? given.stepLimit : kDefaultStepLimit;
+    options.print = given.print;
+    options.supply = [this](Attribute value, ShapedType type) {
+      if (std::optional<Array> found = findParameter(parameters, value, type))
+        return *found;
+      unsupported("the program lacks the elements of this constant, which may have been elided");
+    };
+  }
+
+  LogicalResult read(StringRef source, StringRef name, std::string &diagnostics) {
+    DiagnosticCollector collector(&context, sources, diagnostics);
+    written = readProgram(source, name, sources, &context);
+    if (!written)
+      return failure();
+    std::string complaint;
+    runInput(complaint);
+    try {
+      std::string readers;
+      if (OwningOpRef<ModuleOp> converted = convertForeignOps(*written, readers))
+        written = std::move(converted);
+      if (!checked && usesBindings(*written))
+        unsupported("a dispatch must be one that the compiler takes");
+      checked ? listCheckedFunctions() : listWrittenFunctions();
+    } catch (const Fault &fault) {
+      // The compiler's words point at the cause.
+      if (!complaint.empty())
+        diagnostics += complaint;
+      else
+        emitError(UnknownLoc::get(&context)) << fault.describe();
+      return failure();
+    }
+    return success();
+  }
+
+  std::vector<const sw_function_info *> getFunctions() const override {
+    std::vector<const sw_function_info *> functions;
+    functions.reserve(entries.size());
+    for (const Entry &entry : entries)
+      functions.push_back(&entry.signature->info());
+    return functions;
+  }
+
+  Status addParameters(const std::string &scope, const std::string &path) override {
+    return parameters.add(scope, path);
+  }
+
+  Caller open(size_t function) override {
+    const Entry &entry = entries[function];
+    return [&entry, machine = std::make_shared<Machine>(*entry.program, options)](
+               std::span<const sw_input> inputs, std::vector<HostTensor> &results) -> Status {
+      try {
+        return call(*machine, entry, inputs, results);
+      } catch (const Fault &fault) {
+        bool hasHint = fault.kind == Fault::Undefined && !machine->firstPoison.empty();
+        return {SW_PROGRAM_ERROR,
+                fault.describe() +
+                    (hasHint ? "\nnote: the first poison came from " + machine->firstPoison : "")};
+      }
+    };
+  }
+
+private:
+  struct Entry {
+    Program *program;
+    FunctionOpInterface function;
+    sw::SignatureAttr declared;
+    std::unique_ptr<Signature> signature;
+  };
+
+  /// The compiler's first phase gives the signatures that every other device has.
+  void runInput(std::string &complaint) {
+    if (written.get()->hasAttr(sw::SwDialect::kPhaseAttr))
+      return;
+    DiagnosticCollector collector(&context, sources, complaint);
+    checked = written->clone();
+    PassManager pm(&context);
+    pm.enableVerifier(false);
+    addPhases(pm, getPhases().take_front(), {});
+    if (failed(pm.run(*checked)))
+      checked = nullptr;
+  }
+
+  void addEntry(FunctionOpInterface function, sw::SignatureAttr declared) {
+    Operation *module = function->getParentOfType<ModuleOp>();
+    FunctionSignature signature{declared.getName().str(), describeValues(declared.getArguments()),
+                                describeValues(declared.getResults())};
+    entries.push_back({&programs.try_emplace(module, cast<ModuleOp>(module)).first->second,
+                       function, declared, std::make_unique<Signature>(std::move(signature))});
+  }
+
+  void listCheckedFunctions() {
+    SymbolTable symbols(*written);
+    for (auto function : checked->getOps<func::FuncOp>()) {
+      if (function.getName() == "sw.initializer")
+        continue;
+      auto original = symbols.lookup<FunctionOpInterface>(function.getName());
+      addEntry(original && !usesBindings(original) ? original : function, getSignature(function));
+    }
+  }
+
+  void listWrittenFunctions() {
+    // After flow, the first target's functions.
+    ModuleOp module = *written;
+    if (auto variants = module.getOps<ModuleOp>();
+        !variants.empty() && getTarget(*variants.begin()))
+      module = *variants.begin();
+    for (auto function : module.getOps<FunctionOpInterface>()) {
+      if (!function.isPublic() || function.isExternal() || function.getName() == "sw.initializer")
+        continue;
+      sw::SignatureAttr recorded = getSignature(function);
+      addEntry(function, recorded ? recorded : describeAsWritten(function));
+    }
+  }
+
+  /// Without the globals that Input has made arguments and results.
+  static sw::SignatureAttr getSignature(Operation *function) {
+    auto all = function->getAttrOfType<sw::SignatureAttr>(sw::SwDialect::kSignatureAttr);
+    return all ? sw::SignatureAttr::get(
+                     all.getContext(), all.getName(),
+                     all.getArguments().drop_back(listGlobals(function, kReadsAttr).size()),
+                     all.getResults().drop_back(listGlobals(function, kWritesAttr).size()))
+               : nullptr;
+  }
+
+  static Status call(Machine &machine, const Entry &entry, std::span<const sw_input> inputs,
+                     std::vector<HostTensor> &results) {
+    std::vector<const sw_input *> pointers;
+    std::vector<Array> arrays;
+    for (auto [i, input] : llvm::enumerate(inputs)) {
+      size_t bytes = 0;
+      STEPWELL_TRY(entry.signature->checkArgument(i, input, bytes));
+      pointers.push_back(&input);
+      // A global may keep it.
+      arrays.push_back(Array::over(Buffer::borrow({static_cast<const char *>(input.data), bytes}),
+                                   0, Element::in(entry.declared.getArguments()[i].getType()),
+                                   {input.shape, input.rank})
+                           .clone());
+    }
+    STEPWELL_TRY(entry.signature->checkAgreement(pointers));
+    machine.steps = 0;
+    machine.observations.clear();
+    machine.failedExpectations.clear();
+    callEntry(machine, entry.function, arrays);
+    if (!machine.failedExpectations.empty())
+      return {SW_CHECK_FAILED, llvm::join(machine.failedExpectations, "\n")};
+
+    FunctionOpInterface function = entry.function;
+    StringRef wanted = function.getNumResults() > 0 ? "result " : "argument ";
+    for (const Observation &seen : machine.observations)
+      if (StringRef(seen.name).starts_with(wanted) &&
+          results.size() < entry.declared.getResults().size())
+        results.push_back(
+            deliver(seen, entry.declared.getResults()[results.size()].getType(), function));
+    if (results.size() != entry.declared.getResults().size())
+      illegal("@" + function.getName() + " has freed one of its arguments");
+    return {};
+  }
+
+  static HostTensor deliver(const Observation &seen, Type type, FunctionOpInterface function) {
+    auto value = std::make_shared<Array>(reinterpret(seen.value, Element::in(type)).clone());
+    try {
+      if (auto shaped = dyn_cast<ShapedType>(type))
+        value->checkShape(shaped);
+      if (std::optional<Sizes> index = value->findUndefined())
+        undefinedReaches(seen.name + (index->empty()
+                                          ? ""
+                                          : ", at index " + formatIndices(*index) + " of sizes " +
+                                                formatIndices(value->sizes)));
+    } catch (Fault &fault) {
+      fault.op = findReturn(function);
+      throw;
+    }
+    return {value,
+            {reinterpret_cast<const char *>(value->buffer->bytes),
+             static_cast<size_t>(value->buffer->size)},
+            {value->sizes.begin(), value->sizes.end()}};
+  }
+
+  MLIRContext context;
+  llvm::SourceMgr sources;
+  OwningOpRef<ModuleOp> written;
+  /// After Input. Null if that refuses the program, as it does any with memrefs or vectors.
+  OwningOpRef<ModuleOp> checked;
+  Parameters parameters;
+  Options options;
+  std::map<Operation *, Program> programs;
+  std::vector<Entry> entries;
+};
+
+} // namespace
+
+std::unique_ptr<ReferenceProgram> ReferenceProgram::read(std::string_view source,
+                                                         const std::string &name,
+                                                         const ReferenceOptions &options,
+                                                         std::string &diagnostics) {
+  auto program = std::make_unique<InterpretedProgram>(options);
+  if (failed(program->read(source, name, diagnostics)))
+    return nullptr;
+  return program;
+}
+
+} // namespace stepwell::sim

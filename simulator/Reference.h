@@ -1,0 +1,42 @@
+// The interpreter as a device. This header needs neither LLVM nor MLIR.
+
+#ifndef STEPWELL_SIMULATOR_REFERENCE_H
+#define STEPWELL_SIMULATOR_REFERENCE_H
+
+#include "runtime/HostTensor.h"
+#include "runtime/Status.h"
+
+#include <functional>
+#include <string>
+
+namespace stepwell::sim {
+
+struct ReferenceOptions {
+  /// Zero for the default.
+  uint64_t stepLimit = 0;
+  /// Receives what the program prints.
+  void (*print)(std::string_view) = nullptr;
+};
+
+/// A program, run as it was written.
+class ReferenceProgram {
+public:
+  /// Makes calls of one function, and keeps the globals between them.
+  using Caller = std::function<Status(std::span<const sw_input>, std::vector<HostTensor> &results)>;
+
+  /// `source` must be followed by a NUL, and last as long as the program. On failure it gives null,
+  /// and `diagnostics` has the error, ready to print.
+  static std::unique_ptr<ReferenceProgram> read(std::string_view source, const std::string &name,
+                                                const ReferenceOptions &options,
+                                                std::string &diagnostics);
+  virtual ~ReferenceProgram() = default;
+
+  virtual std::vector<const sw_function_info *> getFunctions() const = 0;
+  virtual Status addParameters(const std::string &scope, const std::string &path) = 0;
+  /// The caller must not outlive the program.
+  virtual Caller open(size_t function) = 0;
+};
+
+} // namespace stepwell::sim
+
+#endif // STEPWELL_SIMULATOR_REFERENCE_H

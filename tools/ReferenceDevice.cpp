@@ -1,0 +1,62 @@
+// `--device=reference`: the interpreter, behind the interface of a loaded module.
+
+#include "simulator/Reference.h"
+#include "tools/Commands.h"
+#include "tools/Console.h"
+#include "tools/Flags.h"
+#include "tools/Runtime.h"
+
+namespace stepwell::tools {
+namespace {
+
+void throwIfFailed(const Status &status) {
+  if (status.failed())
+    throw Error(status.message());
+}
+
+class InterpretedModule : public LoadedProgram {
+public:
+  InterpretedModule(InputFile::Contents text, const std::string &name, const Arguments &arguments)
+      : source(std::move(text)) {
+    sim::ReferenceOptions options{.stepLimit = static_cast<uint64_t>(
+                                      arguments.integer(kStepLimitFlag, 1, INT64_MAX).value_or(0)),
+                                  .print = arguments.isOn(kJsonFlag) ? printAside : print};
+    std::string diagnostics;
+    program = sim::ReferenceProgram::read(source.bytes, name, options, diagnostics);
+    if (!program)
+      throw Diagnostics(diagnostics);
+  }
+
+  std::vector<const sw_function_info *> functions() const override {
+    return program->getFunctions();
+  }
+
+  void addParameters(const std::string &scope, const std::string &path) override {
+    throwIfFailed(program->addParameters(scope, path));
+  }
+
+  Invoker open(size_t index) override {
+    return [call = program->open(index)](std::span<const sw_input> inputs, std::span<Value> results,
+                                         sw_call_statistics &) {
+      std::vector<HostTensor> tensors;
+      throwIfFailed(call(inputs, tensors));
+      for (size_t i = 0; i < results.size(); ++i) {
+        results[i].type.shape = tensors[i].shape;
+        results[i].storage = {std::const_pointer_cast<void>(tensors[i].owner),
+                              const_cast<char *>(tensors[i].bytes.data())};
+      }
+    };
+  }
+
+private:
+  InputFile::Contents source;
+  std::unique_ptr<sim::ReferenceProgram> program;
+};
+
+} // namespace
+
+Module interpret(InputFile &file, const Arguments &arguments) {
+  return std::make_shared<InterpretedModule>(file.mapToEnd(), file.name(), arguments);
+}
+
+} // namespace stepwell::tools
