@@ -17,7 +17,7 @@ using Derived = std::optional<std::string>;
 
 struct Spelling {
   /// Tokens, with spaces between them. The first is captured as $0, and these as $1 and on:
-  ///   VALUE, SYMBOL, TYPE
+  ///   VALUE, SYMBOL, NUMBER, TYPE
   ///   VALUES, TYPES    any number, with commas
   ///   LIST             [...]
   ///   CLAUSES          one or more of word(...) and word<...>
@@ -178,6 +178,7 @@ constexpr Spelling kSpellings[] = {
 
     // These appear in dumps from the middle of a compiler.
     {"bufferization.to_memref VALUE DICT : TYPE ~to", "bufferization.to_buffer $1 $2 : $? to $3", getTensor},
+    {"bufferization.to_memref VALUE read_only : TYPE ~to", "bufferization.to_buffer $1 read_only : $? to $2", getTensor},
     {"bufferization.to_memref VALUE", "bufferization.to_buffer $1"},
     {"bufferization.to_tensor VALUE DICT : TYPE ~to", "$0 $1 $2 : $3 to $?", getTensor},
     {"bufferization.to_tensor VALUE restrict : TYPE ~to", "$0 $1 restrict : $2 to $?", getTensor},
@@ -191,6 +192,13 @@ constexpr Spelling kSpellings[] = {
     {"vector.insertelement VALUE , VALUE [ VALUE : TYPE ] : TYPE",
      OLD_OP "($1, $2, $3) {sw.old = [\"$0\"]} : ($?, $5, $4) -> $5", getElement},
     {"amdgpu.mfma VALUE * VALUE + VALUE DICT", "amdgpu.mfma $? $1 * $2 + $3 $4", getMfmaShape},
+    {"bufferization.to_tensor VALUE writable : TYPE ~to", "$0 $1 writable : $2 to $?", getTensor},
+    {"iree_linalg_ext.map_scatter VALUE", "iree_linalg_ext.map_store $1"},
+
+    // And these in dumps from an MLIR newer than ours.
+    {"memref.alloc ( VALUES ) alignment = NUMBER DICT", "$0($1) {alignment = $2}"},
+    {"memref.alloca ( VALUES ) alignment = NUMBER DICT", "$0($1) {alignment = $2}"},
+    {"gpu.barrier memfence LIST", "$0"},
 };
 // clang-format on
 
@@ -240,6 +248,8 @@ static std::optional<StringRef> capture(StringRef word, Tokens &tokens) {
     found = consumeClauses(tokens);
   else if (word == "SYMBOL")
     found = tokens.next().starts_with('@');
+  else if (word == "NUMBER")
+    found = tokens.next().find_first_of("0123456789") == 0;
   else
     found = word.ends_with('S') ? consumeList(tokens, consumeOne) : consumeOne(tokens);
   if (!found)

@@ -58,7 +58,11 @@ static std::optional<std::string> rewordUnknownName(const std::string &message,
 
 /// MLIR's readers and verifiers crash on some malformed input: bytecode has no checksum, and
 /// Debian's build has no assertions. Returns false if `step` did.
-static bool survives(function_ref<void()> step) {
+static bool survives(MLIRContext *context, function_ref<void()> step) {
+  // A crash can be survived only on this thread.
+  bool wasThreaded = context->isMultithreadingEnabled();
+  context->disableMultithreading();
+  llvm::scope_exit restoreThreads([&] { context->enableMultithreading(wasThreaded); });
   llvm::CrashRecoveryContext::Enable();
   bool survived = llvm::CrashRecoveryContext().RunSafely(step);
   llvm::CrashRecoveryContext::Disable();
@@ -83,12 +87,12 @@ static void prepareForVerifier(ModuleOp program) {
   });
 }
 
-static LogicalResult verifySafely(ModuleOp program) {
+LogicalResult verifyProgram(ModuleOp program) {
   LogicalResult result = failure();
-  if (survives([&] { result = verify(program); }))
+  if (survives(program.getContext(), [&] { result = verify(program); }))
     return result;
   Operation *culprit = program;
-  survives([&] {
+  survives(program.getContext(), [&] {
     program.walk<WalkOrder::PreOrder>([&](Operation *op) {
       culprit = op;
       return WalkResult(verify(op, /*verifyRecursively=*/false));
@@ -124,7 +128,8 @@ static Location locate(const llvm::SourceMgr &sources, size_t offset, MLIRContex
 static LogicalResult parse(const llvm::SourceMgr &sources, Block &top, const ParserConfig &config) {
   AsmParserState state;
   LogicalResult result = failure();
-  if (!survives([&] { result = parseAsmSourceFile(sources, &top, config, &state); })) {
+  if (!survives(config.getContext(),
+                [&] { result = parseAsmSourceFile(sources, &top, config, &state); })) {
     const char *start = sources.getMemoryBuffer(sources.getMainFileID())->getBufferStart();
     size_t last = 0;
     for (const auto &definition : state.getOpDefs())
@@ -224,13 +229,13 @@ static LogicalResult readBytecode(StringRef bytes, StringRef name, Block &top,
   owner->AddNewSourceBuffer(std::move(buffer), SMLoc());
 
   LogicalResult result = failure();
-  if (!survives([&] { result = readBytecodeFile(owner, &top, config); }))
+  if (!survives(config.getContext(), [&] { result = readBytecodeFile(owner, &top, config); }))
     return emitError(UnknownLoc::get(config.getContext())) << name << " is damaged";
   return success(succeeded(result) && succeeded(checkNesting(top)));
 }
 
-OwningOpRef<ModuleOp> readProgram(StringRef bytes, StringRef name, llvm::SourceMgr &sources,
-                                  MLIRContext *context) {
+OwningOpRef<ModuleOp> parseProgram(StringRef bytes, StringRef name, llvm::SourceMgr &sources,
+                                   MLIRContext *context) {
   bool isBinary = isBytecode(llvm::MemoryBufferRef(bytes, name));
   // Failing hands the diagnostic on to the handler that prints it.
   ScopedDiagnosticHandler reword(context, [&](Diagnostic &diagnostic) {
@@ -251,11 +256,6 @@ OwningOpRef<ModuleOp> readProgram(StringRef bytes, StringRef name, llvm::SourceM
     }
     return failure();
   });
-
-  // A crash can be survived only on this thread.
-  bool wasThreaded = context->isMultithreadingEnabled();
-  context->disableMultithreading();
-  llvm::scope_exit restoreThreads([&] { context->enableMultithreading(wasThreaded); });
 
   // What was read before a crash may not be safe to destroy, so on failure it is left.
   auto top = std::make_unique<Block>();
@@ -279,14 +279,20 @@ OwningOpRef<ModuleOp> readProgram(StringRef bytes, StringRef name, llvm::SourceM
   }
   OwningOpRef<ModuleOp> owned = program;
   LogicalResult upgraded = failure();
-  if (!survives([&] { upgraded = upgradeOps(program); })) {
+  if (!survives(context, [&] { upgraded = upgradeOps(program); })) {
     emitError(owned.release().getLoc(), "an op in an old spelling is malformed");
     return nullptr;
   }
   if (failed(upgraded))
     return nullptr;
   prepareForVerifier(program);
-  return succeeded(verifySafely(program)) ? std::move(owned) : nullptr;
+  return owned;
+}
+
+OwningOpRef<ModuleOp> readProgram(StringRef bytes, StringRef name, llvm::SourceMgr &sources,
+                                  MLIRContext *context) {
+  OwningOpRef<ModuleOp> program = parseProgram(bytes, name, sources, context);
+  return program && succeeded(verifyProgram(*program)) ? std::move(program) : nullptr;
 }
 
 } // namespace stepwell

@@ -18,6 +18,11 @@ StringRef getExportAdvice(StringRef dialect);
 OwningOpRef<ModuleOp> readProgram(StringRef bytes, StringRef name, llvm::SourceMgr &sources,
                                   MLIRContext *context);
 
+/// The two halves of `readProgram`, for pieces that are valid only once they are put together.
+OwningOpRef<ModuleOp> parseProgram(StringRef bytes, StringRef name, llvm::SourceMgr &sources,
+                                   MLIRContext *context);
+LogicalResult verifyProgram(ModuleOp program);
+
 } // namespace stepwell
 
 #endif // STEPWELL_COMPILER_INPUT_READER_H

@@ -7,6 +7,7 @@
 #include "compiler/Input/Iree/Syntax.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/DeviceMappingInterface.h"
 #include "mlir/IR/DialectImplementation.h"
 #include "mlir/Transforms/InliningUtils.h"
@@ -46,6 +47,9 @@ static Parse findTwin(StringRef name) {
       .Cases({"flow.dispatch.workgroup.id", "stream.dispatch.workgroup.id"}, parseAs<WorkgroupIdOp>)
       .Cases({"flow.dispatch.workgroup.count", "stream.dispatch.workgroup.count"},
              parseAs<WorkgroupCountOp>)
+      .Cases({"flow.dispatch.workgroup.size", "stream.dispatch.workgroup.size"},
+             parseAs<WorkgroupSizeOp>)
+      .Case("iree_codegen.extract_strided_metadata", parseAs<memref::ExtractStridedMetadataOp>)
       .Case("iree_tensor_ext.dispatch.tensor.load", parseAs<LoadOp>)
       .Case("iree_tensor_ext.dispatch.tensor.store", parseAs<StoreOp>)
       .Case("iree_tensor_ext.dispatch.workload.ordinal", parseAs<WorkloadOrdinalOp>)

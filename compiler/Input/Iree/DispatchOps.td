@@ -106,6 +106,7 @@ class Hal_GridOp<string mnemonic> : Op<Hal_Dialect, "interface.workgroup." # mne
 
 def Hal_WorkgroupIdOp : Hal_GridOp<"id">;
 def Hal_WorkgroupCountOp : Hal_GridOp<"count">;
+def Hal_WorkgroupSizeOp : Hal_GridOp<"size">;
 
 class Flow_AccessOp<string mnemonic, dag accessed, string operandsFormat, string typesFormat>
     : Op<Flow_Dialect, "dispatch.tensor." # mnemonic, [AttrSizedOperandSegments]> {

@@ -85,15 +85,78 @@ static void printTolerances(OpAsmPrinter &printer, Operation *, FloatAttr absolu
   }
 }
 
-/// `%a<umax = 7>, %b[<udiv = 2>, <udiv = 4>]`. Nothing relies on the promises.
-static ParseResult parseAssumed(OpAsmParser &parser, Operands &values) {
-  return parser.parseCommaSeparatedList([&] {
-    return failure(parser.parseOperand(values.emplace_back()) || failed(skipValue(parser)));
+/// `<key = value, ...>`, if it is there.
+static ParseResult parseDroppedProperties(OpAsmParser &parser, StringAttr) {
+  return failure(isAt(parser, "<") && failed(skipValue(parser)));
+}
+
+static void printDroppedProperties(OpAsmPrinter &, Operation *, StringAttr) {}
+
+constexpr std::array<StringRef, 3> kRangeKeys = {"umin", "umax", "udiv"};
+
+static ParseResult parseRange(OpAsmParser &parser, SmallVectorImpl<int64_t> &numbers) {
+  std::array<uint64_t, 3> range = {0, UINT64_MAX, 1};
+  ParseResult result = parser.parseCommaSeparatedList(Delimiter::LessGreater, [&]() -> ParseResult {
+    StringRef key;
+    if (parser.parseOptionalKeyword(&key, kRangeKeys))
+      return parser.emitError(parser.getCurrentLocation(), "expected umin, umax or udiv");
+    return failure(parser.parseEqual() ||
+                   parser.parseInteger(range[llvm::find(kRangeKeys, key) - kRangeKeys.begin()]));
+  });
+  llvm::append_range(numbers, range);
+  return result;
+}
+
+/// `%a<umax = 7>, %b[<udiv = 2>, <udiv = 4>]`.
+static ParseResult parseAssumed(OpAsmParser &parser, Operands &values, ArrayAttr &ranges) {
+  SmallVector<Attribute> lists;
+  ParseResult result = parser.parseCommaSeparatedList([&] {
+    SmallVector<int64_t> numbers;
+    auto parseOne = [&] { return parseRange(parser, numbers); };
+    if (parser.parseOperand(values.emplace_back()) ||
+        (isAt(parser, "[") ? parser.parseCommaSeparatedList(Delimiter::Square, parseOne)
+                           : parseOne()))
+      return failure();
+    lists.push_back(parser.getBuilder().getDenseI64ArrayAttr(numbers));
+    return success();
+  });
+  ranges = parser.getBuilder().getArrayAttr(lists);
+  return result;
+}
+
+SmallVector<AssumedRange> iree::getAssumedRanges(AssumeIntOp op, size_t operand) {
+  SmallVector<AssumedRange> ranges;
+  if (operand >= op.getRanges().size())
+    return ranges;
+  for (ArrayRef<int64_t> rest = cast<DenseI64ArrayAttr>(op.getRanges()[operand]); rest.size() >= 3;
+       rest = rest.drop_front(3))
+    ranges.push_back({static_cast<uint64_t>(rest[0]), static_cast<uint64_t>(rest[1]),
+                      std::max<uint64_t>(rest[2], 1)});
+  return ranges;
+}
+
+static void printAssumed(OpAsmPrinter &printer, AssumeIntOp op, ValueRange values, ArrayAttr) {
+  llvm::interleaveComma(llvm::seq(values.size()), printer, [&](size_t i) {
+    printer << values[i] << '[';
+    llvm::interleaveComma(getAssumedRanges(op, i), printer, [&](AssumedRange range) {
+      printer << "<umin = " << range.least << ", umax = " << range.greatest
+              << ", udiv = " << range.divisor << '>';
+    });
+    printer << ']';
   });
 }
 
-static void printAssumed(OpAsmPrinter &printer, Operation *, ValueRange values) {
-  llvm::interleaveComma(values, printer, [&](Value value) { printer << value << "<>"; });
+/// `strided_dims([[0], [0, 1]])`, or the older `strided_outer_dims(1)`, which holds for each array.
+static ParseResult parseStrided(OpAsmParser &parser, Attribute &strided) {
+  StringRef keyword;
+  return failure(
+      succeeded(parser.parseOptionalKeyword(&keyword, {"strided_dims", "strided_outer_dims"})) &&
+      (parser.parseLParen() || parser.parseAttribute(strided) || parser.parseRParen()));
+}
+
+static void printStrided(OpAsmPrinter &printer, Operation *, Attribute strided) {
+  if (strided)
+    printer << "strided_dims(" << strided << ')';
 }
 
 /// `layout(L)`, if it is there. Only its number of push constants matters.
@@ -176,8 +239,15 @@ static void printCountAfterBody(OpAsmPrinter &printer, Operation *op, Region &co
   printBody(printer, op, count);
 }
 
-/// `count(...) -> (...) { ... } attributes {...}`, or the older `attributes {...} { ... }`.
+/// `count(...) -> (...) { ... } attributes {...}`, or the older `attributes {...} { ... }`. Sizes
+/// such as `workgroup_size = [8, 2, 1]` may come first.
 static ParseResult parseCount(OpAsmParser &parser, Region &count, NamedAttrList &attributes) {
+  StringRef key;
+  Attribute value;
+  while (succeeded(parser.parseOptionalKeyword(
+      &key, {"workgroup_size", "subgroup_size", "workgroup_local_memory"})))
+    if (parser.parseEqual() || parser.parseAttribute(value, key, attributes))
+      return failure();
   if (parseCountAfterBody(parser, count) || parser.parseOptionalAttrDictWithKeyword(attributes))
     return failure();
   return failure(count.empty() && isAt(parser, "{") && parser.parseRegion(count));

@@ -24,6 +24,18 @@ bool isIreeDialect(StringRef name);
 /// Registers the ops whose names start with `dialect`'s.
 void addOps(Dialect &dialect);
 
+/// One case that `util.assume.int` allows for a value, which is read as unsigned.
+struct AssumedRange {
+  bool holds(uint64_t value) const {
+    return value >= least && value <= greatest && value % divisor == 0;
+  }
+
+  uint64_t least;
+  uint64_t greatest;
+  uint64_t divisor;
+};
+SmallVector<AssumedRange> getAssumedRanges(AssumeIntOp op, size_t operand);
+
 /// `type` without an encoding that only places its elements. `packed_storage` stays.
 RankedTensorType dropLayout(RankedTensorType type);
 

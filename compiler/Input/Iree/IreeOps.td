@@ -18,6 +18,7 @@ def Encoding_Dialect : Iree_Dialect<"iree_encoding">;
 def Flow_Dialect : Iree_Dialect<"flow">;
 def Gpu_Dialect : Iree_Dialect<"iree_gpu">;
 def Hal_Dialect : Iree_Dialect<"hal">;
+def LinalgExt_Dialect : Iree_Dialect<"iree_linalg_ext">;
 def Stream_Dialect : Iree_Dialect<"stream">;
 def Util_Dialect : Iree_Dialect<"util">;
 def VectorExt_Dialect : Iree_Dialect<"iree_vector_ext">;
@@ -54,6 +55,7 @@ def Flow_BoundTensorType : TypeDef<Flow_Dialect, "BoundTensor"> {
 }
 
 include "compiler/Input/Iree/CheckOps.td"
+include "compiler/Input/Iree/CodegenOps.td"
 include "compiler/Input/Iree/DispatchOps.td"
 include "compiler/Input/Iree/TensorOps.td"
 include "compiler/Input/Iree/UtilOps.td"

@@ -2,7 +2,7 @@
 //   %m, %n, %k = sw.tile_sizes f32, f32, f32  ->  6, 16 and 1 with AVX2
 
 #include "compiler/Input/Iree/Passes.h"
-#include "compiler/Input/Iree/Shapes.h"
+#include "compiler/Input/Iree/Tiles.h"
 #include "compiler/Pipeline.h"
 #include "compiler/Target/CpuInstructions.h"
 
@@ -15,17 +15,17 @@ namespace stepwell {
 #include "compiler/Input/Iree/Passes.h.inc"
 
 /// Types that no instruction takes are tiled as f32 is.
-static const CpuInstruction &pickInstruction(sw::TileSizesOp op) {
-  sw::TargetAttr target = getTarget(op);
-  auto find = [&](Type lhs, Type rhs, Type accumulator) {
-    return llvm::find_if(getCpuInstructions(), [&](const CpuInstruction &row) {
-      return row.isAvailableOn(target) && row.holds(lhs, false) && row.holds(rhs, false) &&
-             getScalarType(op.getContext(), row.accumulator) == accumulator;
-    });
-  };
-  const CpuInstruction *found = find(op.getLhs(), op.getRhs(), op.getAccumulator());
-  Type f32 = Float32Type::get(op.getContext());
-  return found == getCpuInstructions().end() ? *find(f32, f32, f32) : *found;
+std::array<int64_t, 3> iree::getTargetTileSizes(sw::TargetAttr target, Type lhs, Type rhs,
+                                                Type accumulator) {
+  const auto *found = llvm::find_if(getCpuInstructions(), [&](const CpuInstruction &row) {
+    return row.isAvailableOn(target) && row.holds(lhs, false) && row.holds(rhs, false) &&
+           getScalarType(target.getContext(), row.accumulator) == accumulator;
+  });
+  Type f32 = Float32Type::get(target.getContext());
+  if (found == getCpuInstructions().end())
+    return getTargetTileSizes(target, f32, f32, f32);
+  RegisterTile tile = found->tiles->outerProduct.front();
+  return {tile.rows, tile.vectors * found->getWidth(), found->k};
 }
 
 /// After the check that an argument's tile is the target's, that size of it is known too.
@@ -61,10 +61,9 @@ struct ResolveTiles : impl::ResolveTilesPassBase<ResolveTiles> {
   void runOnOperation() override {
     bool isTiled = false;
     getOperation().walk([&](sw::TileSizesOp op) {
-      const CpuInstruction &instruction = pickInstruction(op);
-      RegisterTile tile = instruction.tiles->outerProduct.front();
       Emitter b(op.getLoc(), op);
-      std::array sizes = {tile.rows, tile.vectors * instruction.getWidth(), instruction.k};
+      std::array sizes =
+          iree::getTargetTileSizes(getTarget(op), op.getLhs(), op.getRhs(), op.getAccumulator());
       for (auto [result, size] : llvm::zip(op.getResults(), sizes)) {
         Value constant = Index(size).get(b);
         for (Operation *user : llvm::to_vector(result.getUsers()))

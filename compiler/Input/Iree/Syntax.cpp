@@ -93,7 +93,8 @@ ParseResult parseShaped(OpAsmParser &parser, Type &type) {
   if (isAt(parser, "%") && (parser.parseOperand(tied) || parser.parseKeyword("as")))
     return failure();
   SmallVector<OpAsmParser::UnresolvedOperand> sizes;
-  return parseSized(parser, type, sizes);
+  return failure(parseSized(parser, type, sizes) ||
+                 (succeeded(parser.parseOptionalKeyword("as")) && parseSized(parser, type, sizes)));
 }
 
 void printShaped(OpAsmPrinter &printer, Operation *, Type type) { printer << type; }

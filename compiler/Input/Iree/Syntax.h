@@ -25,7 +25,8 @@ inline void printDropped(OpAsmPrinter &, Operation *, StringRef) {}
 ParseResult parseSized(OpAsmParser &parser, Type &type, Operands &sizes);
 void printSized(OpAsmPrinter &printer, Operation *, Type type, ValueRange sizes);
 
-/// The same, where the sizes only repeat what is known. `%tied as` may come first.
+/// The same, where the sizes only repeat what is known. `%tied as` may come first, and so may
+/// `TYPE as`, for what a caller sees.
 ParseResult parseShaped(OpAsmParser &parser, Type &type);
 void printShaped(OpAsmPrinter &printer, Operation *, Type type);
 

@@ -7,6 +7,10 @@
 
 namespace stepwell::iree {
 
+/// The m, n and k of the tile that `target`'s matmul microkernel has for these types.
+std::array<int64_t, 3> getTargetTileSizes(sw::TargetAttr target, Type lhs, Type rhs,
+                                          Type accumulator);
+
 /// With `order` = [1, 0] and `tiles` = [(1, 8), (0, 2)], a K x N tensor is stored as
 /// ceil(N / 8) x ceil(K / 2) x 8 x 2. With no tiles, it is stored as it is.
 class Tiling {

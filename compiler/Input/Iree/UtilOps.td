@@ -14,8 +14,8 @@ def Util_GlobalOp : Op<Util_Dialect, "global", [Symbol]> {
                        UnitAttr:$is_mutable, TypeAttr:$type,
                        OptionalAttr<AnyAttr>:$initial_value);
   let assemblyFormat = [{
-    custom<Visibility>($sym_visibility) (`mutable` $is_mutable^)? $sym_name attr-dict
-    custom<TypeOrValue>($type, $initial_value)
+    custom<Visibility>($sym_visibility) (`mutable` $is_mutable^)? $sym_name
+    custom<DroppedProperties>(ref($sym_name)) attr-dict custom<TypeOrValue>($type, $initial_value)
   }];
 }
 
@@ -49,4 +49,9 @@ def Util_GlobalStoreIndirectOp : Op<Util_Dialect, "global.store.indirect"> {
   let assemblyFormat = "$value `,` $address attr-dict `:` type($value) `->` type($address)";
 }
 
-def Util_AssumeIntOp : Iree_IdentitiesOp<Util_Dialect, "assume.int", "custom<Assumed>($values)">;
+// For each value, `ranges` has a least value, a greatest and a divisor, for each case that it allows.
+def Util_AssumeIntOp
+    : Iree_IdentitiesOp<Util_Dialect, "assume.int", "custom<Assumed>($values, $ranges)"> {
+  let arguments = (ins Variadic<AnyType>:$values,
+                       TypedArrayAttrBase<DenseI64ArrayAttr, "ranges">:$ranges);
+}

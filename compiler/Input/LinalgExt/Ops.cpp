@@ -4,6 +4,8 @@
 
 #include "compiler/Input/LinalgExt/Ops.h"
 
+#include "compiler/Input/Iree/IreeOps.h"
+
 using namespace stepwell;
 using namespace stepwell::linalg_ext;
 
@@ -97,4 +99,5 @@ void LinalgExtDialect::initialize() {
 #define GET_OP_LIST
 #include "compiler/Input/LinalgExt/Ops.cpp.inc"
       >();
+  iree::addOps(*this);
 }

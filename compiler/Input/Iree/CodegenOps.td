@@ -1,0 +1,35 @@
+// What IREE's code generator leaves in a kernel. The interpreter runs these; the compiler does not.
+
+def Codegen_CountHintOp : Op<Codegen_Dialect, "workgroup_count_hint"> {
+  let summary = "The size of the grid, from x on";
+  let arguments = (ins Variadic<Index>:$sizes, DenseI64ArrayAttr:$static_sizes);
+  let assemblyFormat = [{
+    `` custom<DynamicIndexList>($sizes, $static_sizes, "{}",
+                                "::mlir::AsmParser::Delimiter::Paren")
+    attr-dict
+  }];
+}
+
+// The routine takes each array as a pointer, an offset and the strides that `strided` lists for it,
+// or all of them. Its results are the new value of each tensor in `outputs`, and then its own.
+def Codegen_MicrokernelOp : Op<Codegen_Dialect, "ukernel.generic", [AttrSizedOperandSegments]> {
+  let arguments = (ins StrAttr:$routine, Variadic<AnyType>:$inputs, Variadic<AnyType>:$outputs,
+                       Variadic<AnyType>:$scalars, OptionalAttr<AnyAttr>:$strided);
+  let results = (outs Variadic<AnyType>:$results);
+  let assemblyFormat = [{
+    attr-dict $routine (`ins` `(` $inputs^ `:` type($inputs) `)`)?
+    (`outs` `(` $outputs^ `:` type($outputs) `)`)? (`(` $scalars^ `:` type($scalars) `)`)?
+    custom<Dropped>("\"fn_def_attrs\"") custom<Strided>($strided) (`->` type($results)^)?
+  }];
+}
+
+// The body maps the indices of an input's element to its place, and says whether to store it.
+def LinalgExt_MapStoreOp : Op<LinalgExt_Dialect, "map_store"> {
+  let arguments = (ins AnyShaped:$input, AnyShaped:$output);
+  let results = (outs Optional<AnyRankedTensor>:$result);
+  let regions = (region SizedRegion<1>:$body);
+  let assemblyFormat = [{
+    attr-dict $input `into` $output $body `:` type($input) `into` type($output)
+    (`->` type($result)^)?
+  }];
+}
