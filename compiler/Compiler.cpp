@@ -1,5 +1,6 @@
 #include "compiler/Compiler.h"
 
+#include "compiler/Compilation.h"
 #include "compiler/Diagnostics.h"
 #include "compiler/HAL/Serialize.h"
 #include "compiler/Input/Reader.h"
@@ -19,13 +20,10 @@ namespace {
 /// One run of the compiler. Each step that fails has emitted an error.
 class Compilation {
 public:
-  Compilation(const CompileOptions &options, CompileResult &result)
-      : options(options), result(result), diagnostics(&context, sources, result.diagnostics) {
-    DialectRegistry registry;
-    registerDialects(registry);
-    context.appendDialectRegistry(registry);
-    context.printOpOnDiagnostic(false);
-  }
+  Compilation(MLIRContext &context, const CompileOptions &options, PhaseRunner runner,
+              CompileResult &result)
+      : context(context), options(options), runner(runner), result(result),
+        diagnostics(&context, sources, result.diagnostics) {}
 
   LogicalResult run(StringRef source, StringRef name) {
     FailureOr<size_t> from = countPhasesUpTo(options.from, "--compile-from");
@@ -123,7 +121,10 @@ private:
       getPhases()[begin - 1].addGate(gate);
       gate.moveTo(pm);
     }
-    addPhases(pm, getPhases().slice(begin, end - begin), {options.targets});
+    ArrayRef<Phase> phases = getPhases().slice(begin, end - begin);
+    if (runner)
+      return success(succeeded(pm.run(*program)) && succeeded(runner(*program, phases)));
+    addPhases(pm, phases, {options.targets});
     return pm.run(*program);
   }
 
@@ -155,11 +156,12 @@ private:
     return keep(serializeModule(*program));
   }
 
+  MLIRContext &context;
   const CompileOptions &options;
+  PhaseRunner runner;
   CompileResult &result;
   /// Read first: lld, which work on constants runs, resets the options that they come from.
   OpPrintingFlags printingFlags;
-  MLIRContext context;
   llvm::SourceMgr sources;
   DiagnosticCollector diagnostics;
   OwningOpRef<ModuleOp> program;
@@ -182,11 +184,26 @@ static void installLastResortHandlers() {
   }();
 }
 
+void prepareContext(MLIRContext &context) {
+  installLastResortHandlers();
+  DialectRegistry registry;
+  registerDialects(registry);
+  context.appendDialectRegistry(registry);
+  context.printOpOnDiagnostic(false);
+}
+
 CompileResult compile(std::string_view source, const std::string &sourceName,
                       const CompileOptions &options) {
-  installLastResortHandlers();
+  MLIRContext context;
+  prepareContext(context);
+  return compileIn(context, source, sourceName, options, nullptr);
+}
+
+CompileResult compileIn(MLIRContext &context, StringRef source, StringRef sourceName,
+                        const CompileOptions &options, PhaseRunner runner) {
   CompileResult result;
-  result.succeeded = succeeded(Compilation(options, result).run(source, sourceName));
+  result.succeeded =
+      succeeded(Compilation(context, options, runner, result).run(source, sourceName));
   if (!result.succeeded && result.diagnostics.empty())
     result.diagnostics = "error: a pass failed without saying why; this is a bug in Stepwell\n";
   return result;

@@ -34,6 +34,9 @@ void registerDialects(DialectRegistry &registry) {
 }
 
 void registerPasses() {
+  static bool isDone = false;
+  if (std::exchange(isDone, true))
+    return;
   registerAllPasses();
   registerInputPasses();
   registerFlowPasses();

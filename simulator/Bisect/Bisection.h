@@ -53,6 +53,10 @@ struct Snapshot {
   std::vector<Form> forms;
   /// For the reproducer: the pass as `--pass-pipeline` takes it. If empty, it is made from `pass`.
   std::string pipeline;
+  /// If set, all of the IR, which is what a reproducer holds should the next pass fail.
+  std::shared_ptr<Program> module;
+  /// Earlier snapshots, counted from 0, whose passes' work has been left out of every form so far.
+  std::vector<size_t> unseen;
 };
 
 class Bisection {
@@ -68,6 +72,8 @@ public:
   void add(Snapshot snapshot);
   /// Once it has, snapshots are only counted, and need no more than `pass` and `line`.
   bool hasCulprit() const;
+  /// Throws if the user's inputs have fitted no subject so far. `finish` does so too.
+  void requireFlagsFit() const;
   /// Prints the verdict.
   BisectResult finish();
 
@@ -82,6 +88,12 @@ uint64_t fingerprint(Operation *op);
 
 /// A program that owns its module.
 std::shared_ptr<Program> makeProgram(OwningOpRef<ModuleOp> module);
+
+/// Whether a function of `module` stores to a global.
+bool hasState(ModuleOp module);
+
+/// Calls `call` with each number up to `count`, and tells the observations of the calls apart.
+void callInTurn(Machine &machine, size_t count, function_ref<void(size_t)> call);
 
 /// The form of a function of `program` that takes its inputs as arguments, and runs by `callEntry`.
 /// If the module has globals that change, it is called twice.
