@@ -199,6 +199,11 @@ constexpr Spelling kSpellings[] = {
     {"memref.alloc ( VALUES ) alignment = NUMBER DICT", "$0($1) {alignment = $2}"},
     {"memref.alloca ( VALUES ) alignment = NUMBER DICT", "$0($1) {alignment = $2}"},
     {"gpu.barrier memfence LIST", "$0"},
+
+    // MLIR prints a line's end as a bare `vector.print`, and then reads the next op's results as
+    // its operand.
+    {"vector.print VALUES =", "$0 punctuation <newline> $1 ="},
+    {"vector.print VALUE : NUMBER =", "$0 punctuation <newline> $1:$2 ="},
 };
 // clang-format on
 
