@@ -27,7 +27,7 @@ test: ## Build and run the tests; SUITES="lit e2e" picks some
 	@$(PYTHON) scripts/run_tests.py $(SUITES)
 
 test-long: ## The same, with the long sweeps and longer fuzzing
-	@$(INSTALL) build test
+	@$(INSTALL) build test long
 	$(call build,ON)
 	@$(PYTHON) scripts/run_tests.py --long $(SUITES)
 

@@ -189,6 +189,7 @@ void prepareContext(MLIRContext &context) {
   DialectRegistry registry;
   registerDialects(registry);
   context.appendDialectRegistry(registry);
+  context.loadDialect<sw::SwDialect>();
   context.printOpOnDiagnostic(false);
 }
 

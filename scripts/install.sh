@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs what is missing for the named groups: build, run, test, lint.
+# Installs what is missing for the named groups: build, run, test, long, lint.
 #
 # Debian 12 gets its packages from apt. Any other system gets a list of what is needed, and goes on
 # if the tools are there. Python packages go into build/venv, from requirements/GROUP.txt.
@@ -31,6 +31,7 @@ test libgtest-dev -
 test libgmock-dev -
 test qemu-user qemu-aarch64
 test libstdc++-12-dev-arm64-cross /usr/aarch64-linux-gnu/lib
+long python3-venv python3
 lint python3-venv python3
 lint git git
 lint clang-format-22 clang-format-22
@@ -112,7 +113,7 @@ install_python_packages() {
 }
 
 for group in "${@:-}"; do
-  [[ -n $(needs "$group") ]] || die "usage: $0 {build|run|test|lint}..."
+  [[ -n $(needs "$group") ]] || die "usage: $0 {build|run|test|long|lint}..."
 done
 if is_debian_12; then
   install_debian_packages "$@"

@@ -5,6 +5,7 @@
 #include "compiler/Input/Tosa/Passes.h"
 #include "compiler/PassList.h"
 #include "simulator/Entry.h"
+#include "simulator/Interpreter/Translator.h"
 
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/IR/Verifier.h"
@@ -29,7 +30,8 @@ OwningOpRef<ModuleOp> convertForeignOps(ModuleOp module, std::string &readers) {
   module.walk([&](Operation *op) {
     StringRef dialect = op->getName().getDialectNamespace();
     hasTosa |= dialect == "tosa" || dialect == "quant";
-    hasLinalgExt |= dialect == "iree_linalg_ext";
+    hasLinalgExt |= dialect == "iree_linalg_ext" && !op->hasTrait<OpTrait::IsTerminator>() &&
+                    !Rules::get().byName.contains(op->getName().getStringRef());
     hasWinograd |= op->getName().getStringRef().starts_with("linalg.winograd_") &&
                    llvm::all_of(op->getOperandTypes(),
                                 [](Type type) { return cast<ShapedType>(type).hasStaticShape(); });

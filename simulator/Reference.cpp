@@ -1,13 +1,13 @@
 #include "simulator/Reference.h"
 
 #include "compiler/Constants/Initializer.h"
+#include "compiler/Compilation.h"
 #include "compiler/Diagnostics.h"
 #include "compiler/Dialect/ElementTypes.h"
 #include "compiler/HAL/Serialize.h"
 #include "compiler/Input/Iree/IreeOps.h"
 #include "compiler/Input/Reader.h"
 #include "compiler/Pipeline.h"
-#include "compiler/Registration.h"
 #include "runtime/Signature.h"
 #include "simulator/Entry.h"
 #include "simulator/Parameters.h"
@@ -56,10 +56,7 @@ namespace {
 class InterpretedProgram : public ReferenceProgram {
 public:
   explicit InterpretedProgram(const ReferenceOptions &given) {
-    DialectRegistry registry;
-    registerDialects(registry);
-    context.appendDialectRegistry(registry);
-    context.printOpOnDiagnostic(false);
+    prepareContext(context);
     options.stepLimit = given.stepLimit ? given.stepLimit : kDefaultStepLimit;
     options.print = given.print;
     options.supply = [this](Attribute value, ShapedType type) {

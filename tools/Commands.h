@@ -14,6 +14,7 @@ Command devicesCommand();
 
 /// These need the compiler, so only `stepwell` links them.
 Command compileCommand();
+Command bisectCommand();
 Command targetsCommand();
 Module interpret(InputFile &file, const Arguments &arguments);
 extern const CompilerHooks kCompilerHooks;

@@ -78,7 +78,7 @@ void fillRandomly(const Value &value, std::mt19937_64 &generator) {
 
 } // namespace
 
-NamedSizes chooseSizes(const sw_function_info &function, const ValueList &given,
+NamedSizes findGivenSizes(const sw_function_info &function, const ValueList &given,
                        const std::vector<std::string> &dims) {
   NamedSizes sizes;
   forEachDynamicDimension(function, [&](const std::string &name, size_t, size_t) {
@@ -101,7 +101,12 @@ NamedSizes chooseSizes(const sw_function_info &function, const ValueList &given,
     // If given inputs disagree, the call says so.
     findSize(sizes, name)->second = type.shape[axis];
   });
+  return sizes;
+}
 
+NamedSizes chooseSizes(const sw_function_info &function, const ValueList &given,
+                       const std::vector<std::string> &dims) {
+  NamedSizes sizes = findGivenSizes(function, given, dims);
   auto fallBackOn = [&](auto choose) {
     forEachDynamicDimension(function, [&](const std::string &name, size_t argument, size_t axis) {
       if (int64_t &size = findSize(sizes, name)->second; size == SW_DYNAMIC)

@@ -15,8 +15,11 @@ namespace stepwell::tools {
 /// The size of each of a function's dynamic dimensions by name, in order of appearance.
 using NamedSizes = std::vector<std::pair<std::string, int64_t>>;
 
-/// A size comes from a given input, else from `dims` (the values of `--dim`), else from the
-/// program's suggestion, else from a default.
+/// A size comes from a given input, else from `dims` (the values of `--dim`), else is `SW_DYNAMIC`.
+NamedSizes findGivenSizes(const sw_function_info &function, const ValueList &given,
+                          const std::vector<std::string> &dims);
+
+/// The same, but the rest come from the program's suggestion, else from a default.
 NamedSizes chooseSizes(const sw_function_info &function, const ValueList &given,
                        const std::vector<std::string> &dims);
 

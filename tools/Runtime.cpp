@@ -8,10 +8,10 @@
 namespace stepwell::tools {
 namespace {
 
-void throwOnError(sw_status status) {
+void throwOnError(sw_status status, const std::string &hint = "") {
   std::unique_ptr<sw_error, decltype(&sw_status_release)> owner(status, sw_status_release);
   if (status)
-    throw Error(sw_status_message(status));
+    throw Error(sw_status_message(status) + hint);
 }
 
 /// Calls a function of the C API whose last parameter receives a handle, and takes that handle.
@@ -80,7 +80,7 @@ size_t findIndex(const Module &module, const std::optional<std::string> &name) {
     throw Error("choose a function with --function; the functions are " + join(names));
   size_t index = name ? std::ranges::find(names, *name) - names.begin() : 0;
   if (index == names.size())
-    throw Error("there is no function " + quote(*name) + "; the functions are " + join(names));
+    throw Error("unknown function " + quote(*name) + "; the module has: " + join(names));
   return index;
 }
 
@@ -88,7 +88,12 @@ size_t findIndex(const Module &module, const std::optional<std::string> &name) {
 
 Device openDevice(const std::string &name, size_t threads) {
   sw_device_options options{.struct_size = sizeof(options), .threads = threads};
-  return own(sw_device_release, sw_device_open, name.c_str(), &options);
+  sw_device *device = nullptr;
+  sw_status status = sw_device_open(name.c_str(), &options, &device);
+  throwOnError(status, sw_status_code(status) == SW_NOT_FOUND
+                           ? "; 'stepwell' also runs programs on: reference"
+                           : "");
+  return {device, sw_device_release};
 }
 
 Allocator allocatorOf(const Device &device) {

@@ -7,7 +7,7 @@ int main(int argc, char **argv) {
   return runTool({.name = "stepwell",
                   .summary = "Compiles tensor programs and runs them.",
                   .commands = {compileCommand(), runCommand(), checkCommand(), benchCommand(),
-                               devicesCommand(), targetsCommand()},
+                               bisectCommand(), devicesCommand(), targetsCommand()},
                   .compiler = &kCompilerHooks},
                  argc, argv);
 }

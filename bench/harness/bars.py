@@ -7,14 +7,18 @@ from dataclasses import dataclass
 
 from .results import (
     BANDWIDTH,
+    CONTRACTION,
     DYNAMIC,
     IREE,
     ONEDNN,
     OPENBLAS,
     OWN_F32,
     PEAK,
+    SCALAR,
     STEPWELL,
+    VECTOR,
     Footprint,
+    Interpretation,
     Race,
     Results,
     by_threads,
@@ -65,7 +69,17 @@ def judge(results: Results) -> list[Bar]:
     bars += _worst("Time to compile against IREE's", times, 1.0, at_most=True, percent=True)
     bars += _memory(results.footprints)
     bars += _whole_programs(results)
+    bars += _interpreter(results.interpretations)
     return bars
+
+
+def _interpreter(runs: list[Interpretation]) -> Iterator[Bar]:
+    ops = {r.name: r.scalar_ops / r.seconds / 1e6 for r in runs if r.kind == SCALAR}
+    yield from _worst("Interpreter: millions of scalar ops a second", ops, 20)
+    rates = {r.name: r.multiply_adds / r.seconds / 1e9 for r in runs if r.kind == CONTRACTION}
+    yield from _worst("Interpreter: billions of multiply-adds a second in linalg", rates, 1)
+    times = {r.name: r.seconds for r in runs if r.kind == VECTOR}
+    yield from _worst("Interpreter: seconds for a matmul as vector code", times, 2, at_most=True)
 
 
 def _whole_programs(results: Results) -> Iterator[Bar]:

@@ -54,6 +54,8 @@ def render(results: Results, plot: str = "") -> str:
         parts += ["### Arena (MiB)", _arenas(results)]
     if results.compilations:
         parts += ["### Compiling long programs", _compilations(results)]
+    if results.interpretations:
+        parts += ["### The interpreter", _interpretations(results)]
     if results.notes:
         parts += ["### Notes", "\n".join(f"- {note}" for note in results.notes)]
     if bars := judge(results):
@@ -159,6 +161,21 @@ def _compilations(results: Results) -> str:
 
     header = ["Program", "Ops", *(f"{x} ({u})" for x in (STEPWELL, IREE) for u in ("s", "MiB"))]
     rows = [[r.name, str(r.ops), *cells(r.stepwell), *cells(r.iree)] for r in results.compilations]
+    return table(header, rows)
+
+
+def _interpretations(results: Results) -> str:
+    header = ["Code", "Workload", "Time (s)", "Scalar ops (M/s)", "Multiply-adds (G/s)"]
+    rows = [
+        [
+            run.kind,
+            run.name,
+            _number(run.seconds, 2),
+            _number(run.scalar_ops / run.seconds / 1e6 if run.scalar_ops else None, 0),
+            _number(run.multiply_adds / run.seconds / 1e9, 2),
+        ]
+        for run in results.interpretations
+    ]
     return table(header, rows)
 
 

@@ -15,6 +15,10 @@ OWN_F32 = "Stepwell f32"
 # The machine's limits. Their times are those of a call that ran at the limit.
 PEAK = "FMA peak"
 BANDWIDTH = "Bandwidth"
+# The kinds of code that the interpreter is measured on.
+SCALAR = "Scalar"
+CONTRACTION = "linalg"
+VECTOR = "Vector"
 
 
 @dataclass(frozen=True)
@@ -102,6 +106,19 @@ class Compilation:
     iree: Usage | None
 
 
+@dataclass(frozen=True)
+class Interpretation:
+    """One workload on `--device=reference`."""
+
+    kind: str
+    name: str
+    # Of the whole process.
+    seconds: float
+    multiply_adds: int
+    # Counted only in scalar code.
+    scalar_ops: int = 0
+
+
 @dataclass
 class Results:
     # The machine and the versions, by label.
@@ -111,6 +128,7 @@ class Results:
     footprints: list[Footprint] = field(default_factory=list)
     arenas: list[Arena] = field(default_factory=list)
     compilations: list[Compilation] = field(default_factory=list)
+    interpretations: list[Interpretation] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
     def section(self, *names: str) -> list[Race]:

@@ -2,17 +2,30 @@
 
 import json
 import re
+import statistics
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from . import iree, layers, machine, processes, programs, timing
+from . import interpreter, iree, layers, machine, processes, programs, timing
 from .case import Case
 from .contenders import Bench, Lineup
 from .matmul import Matmul, Projection
-from .results import DYNAMIC, IREE, OWN_F32, STEPWELL, Arena, Compilation, Entry, Footprint, Race
+from .results import (
+    DYNAMIC,
+    IREE,
+    OWN_F32,
+    SCALAR,
+    STEPWELL,
+    Arena,
+    Compilation,
+    Entry,
+    Footprint,
+    Interpretation,
+    Race,
+)
 from .workload import Workload
 
 CUBE = Matmul(1024, 1024, 1024)
@@ -235,6 +248,33 @@ def scaling(bench: Bench) -> None:
             bench.results.compilations.append(Compilation(name, ops, ours, theirs))
 
 
+def interpretation(bench: Bench) -> None:
+    def measure(workload: Workload) -> float:
+        with tempfile.TemporaryDirectory(prefix="stepwell-") as folder:
+            case = Case(workload, Path(folder))
+            case.source.write_text(workload.program())
+            command: processes.Command = [
+                bench.programs / "stepwell",
+                *("run", case.source, "--device=reference", f"--output=@{case.answer}"),
+                *case.input_flags(workload.argument_count),
+            ]
+
+            def turn() -> float:
+                seconds = processes.wall_seconds(command)
+                case.check_answer()
+                return seconds
+
+            return statistics.median(timing.interleave([turn], timing.Rounds(5, seconds=0))[0])
+
+    for kind, workloads in interpreter.WORKLOADS.items():
+        for workload in (w for w in workloads if bench.wants(w.name)):
+            products = workload.operations // 2
+            ops = products * interpreter.SCALAR_OPS_PER_PRODUCT if kind == SCALAR else 0
+            bench.results.interpretations.append(
+                Interpretation(kind, workload.name, measure(workload), products, ops)
+            )
+
+
 SECTIONS: dict[str, Callable[[Bench], None]] = {
     "f32": f32,
     "types": types,
@@ -247,4 +287,5 @@ SECTIONS: dict[str, Callable[[Bench], None]] = {
     "overhead": overhead,
     "arena": arena,
     "scaling": scaling,
+    "interpreter": interpretation,
 }

@@ -38,6 +38,8 @@ public:
   uint8_t *undefined = nullptr;
   int64_t size = 0;
   bool isReadOnly = false;
+  /// Whether each workgroup has its own, even if the IR allocates it outside their grid.
+  bool isPerWorkgroup = false;
   /// The op that allocated it, if a program did so explicitly.
   Operation *madeBy = nullptr;
   Operation *freedBy = nullptr;

@@ -278,7 +278,7 @@ void watch::noteWrite(const Array &array, int64_t position, int64_t step, int64_
     for (WatchedLoop *loop = innermostLoop; isRecent && loop; loop = loop->outer) {
       if (!loop->wroteEarlier(birth + stamp))
         continue;
-      if (loop->noun.empty() || atomicDepth > 0)
+      if (loop->noun.empty() || atomicDepth > 0 || (buffer->isPerWorkgroup && !loop->outer))
         loop->reused.insert(buffer);
       else
         illegal(loop->describeOverlap(birth + stamp) + ", at " + describePosition(array, at));

@@ -14,6 +14,30 @@ Address::Address(Translator &t, Value base, ValueRange indices, AffineMap indexM
   requireIndexable(type);
   if (indexMap && (!indexMap.isIdentity() || indexMap.getNumSymbols() != 0))
     map.emplace(indexMap);
+  if (!map) {
+    for (IndexSlot operand : operands)
+      linear.push_back({0, {{operand, 1}}});
+  } else if (map->isLinear()) {
+    for (const AffineFunction::Result &result : map->results) {
+      linear.emplace_back().constant = result.constant;
+      for (auto [operand, factor] : llvm::zip(operands, result.factors))
+        if (factor != 0)
+          linear.back().terms.emplace_back(operand, factor);
+    }
+  }
+}
+
+int64_t Address::locate(const Frame &frame, const Array &whole) const {
+  uint64_t position = whole.offset;
+  bool isInside = linear.size() == whole.sizes.size();
+  for (size_t dimension = 0; isInside && dimension < linear.size(); ++dimension) {
+    uint64_t index = linear[dimension].constant;
+    for (auto [operand, factor] : linear[dimension].terms)
+      index += frame[operand] * factor;
+    isInside = index < static_cast<uint64_t>(whole.sizes[dimension]);
+    position += index * whole.strides[dimension];
+  }
+  return isInside ? static_cast<int64_t>(position) : whole.locate(getIndices(frame));
 }
 
 /// The position of the element `distance` after `indices`, if the array has one.
@@ -71,13 +95,15 @@ ArraySlot emitDestination(Translator &t, OpOperand &base) {
 
 void emitLoad(Translator &t, Address from, Value result) {
   t.emit([from = std::move(from), to = t.cells(result)](Frame &f) {
-    f[from.array].load(from.getIndices(f), f[to]);
+    const Array &array = f[from.array];
+    array.read(from.locate(f, array), 1, 1, f[to]);
   });
 }
 
 void emitStore(Translator &t, Value value, Address to) {
   t.emit([from = t.cells(value), to = std::move(to)](Frame &f) {
-    f[to.array].store(to.getIndices(f), f[from]);
+    const Array &array = f[to.array];
+    array.write(to.locate(f, array), 1, 1, f[from]);
   });
 }
 

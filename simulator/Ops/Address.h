@@ -14,6 +14,8 @@ struct Address {
   Sizes getIndices(const Frame &frame) const {
     return map ? (*map)(frame[operands]) : frame[operands];
   }
+  /// As `Array::locate`. Scalar code spends much of its time here.
+  int64_t locate(const Frame &frame, const Array &whole) const;
   /// The position of the first of `count` elements that begin `distance` after `indices`, along
   /// the last dimension. As upstream's lowerings expect, they may run on from one row to the next
   /// where rows lie end to end; in a tensor they do so by definition, but only if `count` is 1.
@@ -25,8 +27,15 @@ struct Address {
   ShapedType type;
 
 private:
+  /// One index, if each is a constant plus multiples of operands.
+  struct LinearIndex {
+    uint64_t constant = 0;
+    SmallVector<std::pair<IndexSlot, uint64_t>, 1> terms;
+  };
+
   IndexSlots operands;
   std::optional<AffineFunction> map;
+  SmallVector<LinearIndex, 0> linear;
 };
 
 /// The positions from one element of a row to the next.

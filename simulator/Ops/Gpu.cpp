@@ -30,11 +30,12 @@ void runWorkgroup(Machine &machine, ArrayRef<int64_t> size, function_ref<void()>
 }
 
 Array allocateShared(Machine &machine, Operation *op, function_ref<Array()> allocate) {
-  if (!machine.thread.team)
-    return allocate();
-  Array &array = machine.getState<Workgroup>().shared[op];
-  if (!array.buffer)
+  Array own;
+  Array &array = machine.thread.team ? machine.getState<Workgroup>().shared[op] : own;
+  if (!array.buffer) {
     array = allocate();
+    array.buffer->isPerWorkgroup = true;
+  }
   return array;
 }
 

@@ -87,7 +87,7 @@ struct Tiling {
     Sizes expected(plain);
     for (auto [dimension, tile] : llvm::zip_equal(tiledDimensions, given)) {
       padded[dimension] = countElements({padded[dimension], tile});
-      expected[dimension] = std::max(padded[dimension], plain[dimension]);
+      expected[dimension] = static_cast<int64_t>(llvm::alignTo(plain[dimension], std::max<int64_t>(tile, 1)));
     }
     if (padded != expected || ArrayRef(tiled.sizes).drop_front(plain.size()) != ArrayRef(given) ||
         llvm::is_contained(given, 0))

@@ -1,5 +1,6 @@
 // The `tensor` dialect. `tensor.parallel_insert_slice` is with the loop that holds it.
 
+#include "simulator/Ops/Address.h"
 #include "simulator/Ops/Ops.h"
 #include "simulator/Ops/Slice.h"
 #include "simulator/Ops/Views.h"
@@ -263,8 +264,7 @@ void addTensorRules(Rules &rules) {
   addTensorViewRules(rules);
   addNewTensorRules(rules);
   rules.add([](Translator &t, tensor::ExtractOp op) {
-    t.emit([from = t.array(op.getTensor()), at = t.indices(op.getIndices()),
-            to = t.cells(op.getResult())](Frame &f) { f[from].load(f[at], f[to]); });
+    emitLoad(t, Address(t, op.getTensor(), op.getIndices()), op.getResult());
   });
   rules.add([](Translator &t, tensor::InsertOp op) {
     emitArrayFrom(

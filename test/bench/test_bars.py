@@ -5,15 +5,19 @@ import pytest
 from harness.bars import Bar, judge
 from harness.results import (
     BANDWIDTH,
+    CONTRACTION,
     DYNAMIC,
     IREE,
     ONEDNN,
     OPENBLAS,
     OWN_F32,
     PEAK,
+    SCALAR,
     STEPWELL,
+    VECTOR,
     Entry,
     Footprint,
+    Interpretation,
     Race,
     Results,
 )
@@ -91,4 +95,19 @@ def test_resident_memory_is_judged_only_on_large_operands():
     assert verdicts(Results(footprints=footprints)) == [
         (1.1, False, "small"),
         (0.75, True, "large"),
+    ]
+
+
+def test_the_interpreter_is_judged_by_its_slowest_workload_of_each_kind():
+    runs = [
+        Interpretation(SCALAR, "a", 2.0, 10**7, scalar_ops=10**8),
+        Interpretation(SCALAR, "b", 4.0, 10**7, scalar_ops=6 * 10**7),
+        Interpretation(CONTRACTION, "c", 0.5, 10**9),
+        Interpretation(VECTOR, "d", 0.5, 256**3),
+        Interpretation(VECTOR, "e", 2.5, 256**3),
+    ]
+    assert verdicts(Results(interpretations=runs)) == [
+        (15, False, "b"),
+        (2, True, "c"),
+        (2.5, False, "e"),
     ]

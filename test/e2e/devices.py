@@ -37,6 +37,8 @@ class Device:
     @property
     def mode(self):
         """Only `native` and `emulated` execute the chip's own instructions."""
+        if self.target == "reference":
+            return "interpreted"
         if self.architecture == HOST and self.flags <= host_flags():
             return "native"
         return "emulated" if self.architecture == "aarch64" else "lowered"
@@ -58,6 +60,7 @@ def arm(chip, flags, kernels):
 
 
 THIS_CPU = Device("cpu", threads=(1, 2, 3, 8))
+REFERENCE = Device("reference", threads=(1,), kernels=frozenset({"plain"}))
 DEVICES = [
     THIS_CPU,
     x86("x86-64", (), ALL_KERNELS),
@@ -68,6 +71,7 @@ DEVICES = [
     arm("aarch64", (), ALL_KERNELS | {"plain"}),
     arm("aarch64+dotprod", {"asimddp"}, {"i8"}),
     arm("aarch64+dotprod+i8mm", {"asimddp", "i8mm"}, {"i8"}),
+    REFERENCE,
 ]
 
 

@@ -43,6 +43,8 @@ class Harness:
         return output
 
     def compile_for(self, device, source):
+        if device.mode == "interpreted":
+            return source
         module = source.with_suffix(".swm")
         if device.mode != "lowered":
             return self.compile(source, module, f"--target={device.target}")
@@ -65,6 +67,10 @@ class Harness:
         return self.command(self.bin_dir.parent / "aarch64" / "bin" / "stepwell-run", qemu(cpu))
 
     def runner_for(self, device):
+        if device.mode == "interpreted":
+            return lambda *words, **options: self.command("stepwell")(
+                *words, "--device=reference", **options
+            )
         return self.emulated_runner() if device.mode == "emulated" else self.command("stepwell-run")
 
 

@@ -59,6 +59,8 @@ class TestProjection:
         assert 0 < report["peak_bytes"] < 2 * weight_bytes
 
 
-def test_conformance_corpus_passes(stepwell, corpus):
+@pytest.mark.parametrize("device", ["cpu", "reference"])
+def test_conformance_corpus_passes(stepwell, corpus, device):
     files = sorted((corpus / "corpus" / "e2e").glob("*/*.mlir"))
-    assert stepwell("check", *files).stdout.splitlines()[-1] == "174 passed, 0 failed"
+    report = stepwell("check", *files, f"--device={device}").stdout
+    assert report.splitlines()[-1] == "174 passed, 0 failed"

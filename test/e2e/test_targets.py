@@ -114,7 +114,7 @@ def test_emulated_cpu_refuses_what_it_lacks(harness, write_program, tmp_path, ch
 
 
 @pytest.mark.parametrize(
-    "device", [d for d in DEVICES if d.mode != "native"], ids=lambda d: d.target
+    "device", [d for d in DEVICES if d.mode in ("lowered", "emulated")], ids=lambda d: d.target
 )
 def test_this_cpu_refuses_what_it_lacks(harness, stepwell_run, write_program, tmp_path, device):
     source = write_program(matmul("i8 i8 i32", sizes=(8, 8, 8)))

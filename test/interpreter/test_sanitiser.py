@@ -205,7 +205,8 @@ FAULTS = [
     ),
     (
         "overlapping iterations",
-        "affine.parallel (%i) = (0) to (4) { affine.store %x, %row[%i floordiv 2] : memref<6xf32> }",
+        "affine.parallel (%i) = (0) to (4)"
+        " { affine.store %x, %row[%i floordiv 2] : memref<6xf32> }",
         "'affine.store'",
         "iteration",
     ),
@@ -222,7 +223,8 @@ ALLOWED = {
     f" vector.scatter %row[%c0] [%at], %two, %v : memref<6xf32>, {LANES}",
     "empty slice at the end": "tensor.extract_slice %d[%c3, 0] [%c0, 4] [1, 1]"
     " : tensor<?x?xf32> to tensor<?x4xf32>",
-    "copy onto itself": "affine.parallel (%i) = (0) to (2) { memref.copy %gaps, %gaps : !any to !any }",
+    "copy onto itself": "affine.parallel (%i) = (0) to (2)"
+    " { memref.copy %gaps, %gaps : !any to !any }",
     "atomic iterations": "affine.parallel (%i) = (0) to (4)"
     " { memref.atomic_rmw assign %x, %row[%c0] : (f32, memref<6xf32>) -> f32 }",
     "workgroup memory": "%s = memref.alloc() : memref<f32, #gpu.address_space<workgroup>>"

@@ -32,7 +32,7 @@ protected:
     module = loadModuleBytes(nullptr, bytes);
   }
 
-  const sw_function_info &function() const { return *functionsOf(module).front(); }
+  const sw_function_info &function() const { return *module->functions().front(); }
 
   ValueList read(const Texts &texts, MissingInputs missing = MissingInputs::Refuse) const {
     return readInputs(function(), texts, missing, allocateSmall);

@@ -124,7 +124,8 @@ static FailureOr<Values> convert(Operation *op) {
       .Case([&](ScanOp scan) { return convertScan(c, scan.getDimension(), scan.getInclusive()); })
       .Case([&](ArgCompareOp arg) { return convertArgCompare(c, arg.getDimension()); })
       .Case([&](SortOp sort) { return convertSort(c, sort.getDimension()); })
-      .Case<TopkOp, TopkV2Op>([&](auto topk) { return convertTopk(c, topk.getDimension()); });
+      .Case<TopkOp, TopkV2Op>([&](auto topk) { return convertTopk(c, topk.getDimension()); })
+      .Default([&](Operation *) -> LogicalResult { return op->emitOpError("is not supported"); });
 }
 
 namespace {
