@@ -12,6 +12,9 @@ namespace stepwell::sim {
 using llvm::APFloat;
 
 static double toHostDouble(APFloat value) {
+  // APFloat would make an infinity of the NaN of a type with no fraction.
+  if (value.isNaN())
+    return std::copysign(NAN, value.isNegative() ? -1.0 : 1.0);
   bool losesInfo = false;
   value.convert(APFloat::IEEEdouble(), APFloat::rmNearestTiesToEven, &losesInfo);
   return value.convertToDouble();

@@ -102,10 +102,11 @@ public:
     for (auto [loop, size] : llvm::enumerate(loops)) {
       if (size == 1)
         continue;
-      LoopGroup &group = isReduced[loop]                    ? k
-                         : operands[right].steps[loop] == 0 ? m
-                         : operands[left].steps[loop] == 0  ? n
-                                                            : batch;
+      bool movesLeft = operands[left].steps[loop] != 0;
+      bool movesRight = operands[right].steps[loop] != 0;
+      // A loop that moves neither, as under splats, goes where there are fewer.
+      bool isRow = !movesRight && (movesLeft || m.count() <= n.count());
+      LoopGroup &group = isReduced[loop] ? k : isRow ? m : movesLeft ? batch : n;
       group.sizes.push_back(size);
       for (auto [steps, operand] : llvm::zip_equal(group.steps, operands))
         steps.push_back(operand.steps[loop]);
@@ -116,6 +117,16 @@ public:
       std::swap(left, right);
     }
     depth = k.count();
+    // All of the right operand is copied, and a splat or a window is far larger that way.
+    constexpr int64_t kMostCopied = int64_t{1} << 24;
+    while (n.sizes.size() > 1 && n.count() > kMostCopied / depth) {
+      batch.sizes.push_back(n.sizes.front());
+      n.sizes.erase(n.sizes.begin());
+      for (auto [to, from] : llvm::zip_equal(batch.steps, n.steps)) {
+        to.push_back(from.front());
+        from.erase(from.begin());
+      }
+    }
     columns = n.count();
   }
 
