@@ -2,6 +2,7 @@
 
 #include "compiler/Constants/Initializer.h"
 #include "compiler/Input/Iree/IreeOps.h"
+#include "runtime/ModuleFile.h"
 #include "simulator/Ops/Globals.h"
 #include "simulator/Ops/Sw.h"
 
@@ -34,7 +35,8 @@ Type getPortType(Value value) {
   return RankedTensorType::get(shaped.getShape(), element);
 }
 
-ArrayRef<int64_t> listGlobals(Operation *function, StringRef attribute) {
+/// The globals of dynamic shape that a function's `sw.reads` or `sw.writes` lists.
+static ArrayRef<int64_t> listGlobals(Operation *function, StringRef attribute) {
   auto numbers = function->getAttrOfType<DenseI64ArrayAttr>(attribute);
   return numbers ? numbers.asArrayRef() : ArrayRef<int64_t>();
 }
@@ -54,6 +56,28 @@ std::vector<Port> getInputPorts(FunctionOpInterface function) {
                      getPortType(argument)});
   }
   return ports;
+}
+
+SmallVector<sw::ValueSignatureAttr> describePorts(ArrayRef<Port> ports) {
+  int64_t next = 0;
+  return llvm::map_to_vector(ports, [&](const Port &port) {
+    auto tensor = dyn_cast<RankedTensorType>(port.type);
+    int64_t count = tensor ? tensor.getNumDynamicDims() : 0;
+    next += count;
+    return sw::ValueSignatureAttr::get(port.type.getContext(), port.name, port.type,
+                                       llvm::to_vector(llvm::seq(next - count, next)),
+                                       SmallVector<int64_t>(count, -1));
+  });
+}
+
+sw::SignatureAttr getCallersSignature(Operation *function) {
+  auto all = function->getAttrOfType<sw::SignatureAttr>(sw::SwDialect::kSignatureAttr);
+  if (!all || all.getName() == StringRef(kInitializerName))
+    return nullptr;
+  return sw::SignatureAttr::get(
+      all.getContext(), all.getName(),
+      all.getArguments().drop_back(listGlobals(function, kReadsAttr).size()),
+      all.getResults().drop_back(listGlobals(function, kWritesAttr).size()));
 }
 
 Array reinterpret(const Array &tensor, const Element &element) {

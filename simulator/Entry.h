@@ -3,6 +3,7 @@
 #ifndef STEPWELL_SIMULATOR_ENTRY_H
 #define STEPWELL_SIMULATOR_ENTRY_H
 
+#include "compiler/Dialect/Sw.h"
 #include "simulator/Interpreter/Program.h"
 
 #include "mlir/Interfaces/FunctionInterfaces.h"
@@ -23,8 +24,11 @@ Type getPortType(Value value);
 /// Any op that gives the function's results. Null if it never returns.
 Operation *findReturn(FunctionOpInterface function);
 
-/// The globals of dynamic shape that a function's `sw.reads` or `sw.writes` lists.
-ArrayRef<int64_t> listGlobals(Operation *function, StringRef attribute);
+/// Describes ports as a signature's arguments or results. No two sizes need agree.
+SmallVector<sw::ValueSignatureAttr> describePorts(ArrayRef<Port> ports);
+/// The signature that Input recorded, without the arguments and results that stand for globals.
+/// Null if there is none, and for the initializer, which no caller sees.
+sw::SignatureAttr getCallersSignature(Operation *function);
 
 /// A tensor's bytes as elements of another type of the same width.
 Array reinterpret(const Array &tensor, const Element &element);

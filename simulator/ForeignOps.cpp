@@ -1,27 +1,16 @@
 // Ops that have no rules in the interpreter, since their meaning is what a reader makes of them.
 
 #include "compiler/Dialect/Sw.h"
+#include "compiler/Input/ExpandTensorOps.h"
 #include "compiler/Input/LinalgExt/Passes.h"
 #include "compiler/Input/Tosa/Passes.h"
 #include "compiler/PassList.h"
 #include "simulator/Entry.h"
 #include "simulator/Interpreter/Translator.h"
 
-#include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/IR/Verifier.h"
 
 namespace stepwell::sim {
-
-/// Upstream defines these by their decomposition alone.
-static void decomposeWinograd(Operation *op) {
-  IRRewriter rewriter(op);
-  if (auto filter = dyn_cast<linalg::WinogradFilterTransformOp>(op))
-    std::ignore = linalg::decomposeWinogradFilterTransformOp(rewriter, filter);
-  else if (auto input = dyn_cast<linalg::WinogradInputTransformOp>(op))
-    std::ignore = linalg::decomposeWinogradInputTransformOp(rewriter, input);
-  else if (auto output = dyn_cast<linalg::WinogradOutputTransformOp>(op))
-    std::ignore = linalg::decomposeWinogradOutputTransformOp(rewriter, output);
-}
 
 OwningOpRef<ModuleOp> convertForeignOps(ModuleOp module, std::string &readers) {
   bool hasTosa = false;
@@ -58,7 +47,7 @@ OwningOpRef<ModuleOp> convertForeignOps(ModuleOp module, std::string &readers) {
     return success();
   });
   if (hasWinograd) {
-    copy->walk(decomposeWinograd);
+    copy->walk(expandWinograd);
     names.push_back("upstream's Winograd decomposition");
   }
   if (failed(pm.run(*copy)))

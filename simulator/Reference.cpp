@@ -1,7 +1,7 @@
 #include "simulator/Reference.h"
 
-#include "compiler/Constants/Initializer.h"
 #include "compiler/Compilation.h"
+#include "compiler/Constants/Initializer.h"
 #include "compiler/Diagnostics.h"
 #include "compiler/Dialect/ElementTypes.h"
 #include "compiler/HAL/Serialize.h"
@@ -14,27 +14,20 @@
 
 namespace stepwell::sim {
 
-static sw::ValueSignatureAttr describePort(StringRef name, Type type, int64_t &symbolCount) {
-  if (!isSupportedElementType(getElementTypeOrSelf(type)))
-    unsupported("a value of type " + formatType(type) + " cannot be passed to or from a function");
-  auto shaped = dyn_cast<ShapedType>(type);
-  SmallVector<int64_t> symbols(shaped ? shaped.getNumDynamicDims() : 0);
-  for (int64_t &symbol : symbols)
-    symbol = symbolCount++;
-  return sw::ValueSignatureAttr::get(type.getContext(), name, type, symbols,
-                                     SmallVector<int64_t>(symbols.size(), -1));
-}
-
 /// For a function that the compiler would not take. Its memref arguments are results too.
 static sw::SignatureAttr describeAsWritten(FunctionOpInterface function) {
-  int64_t symbols = 0;
-  SmallVector<sw::ValueSignatureAttr> arguments;
-  SmallVector<sw::ValueSignatureAttr> results;
-  for (const Port &port : getInputPorts(function))
-    arguments.push_back(describePort(port.name, port.type, symbols));
+  std::vector<Port> ports = getInputPorts(function);
+  size_t count = ports.size();
   if (Operation *exit = findReturn(function))
     for (Value result : exit->getOperands())
-      results.push_back(describePort("", getPortType(result), symbols));
+      ports.push_back({"", getPortType(result)});
+  for (const Port &port : ports)
+    if (!isSupportedElementType(getElementTypeOrSelf(port.type)))
+      unsupported("a value of type " + formatType(port.type) +
+                  " cannot be passed to or from a function");
+  SmallVector<sw::ValueSignatureAttr> all = describePorts(ports);
+  ArrayRef<sw::ValueSignatureAttr> arguments = ArrayRef(all).take_front(count);
+  auto results = llvm::to_vector(llvm::drop_begin(all, count));
   if (function.getNumResults() == 0)
     for (auto [argument, type] : llvm::zip(arguments, function.getArgumentTypes()))
       if (isa<MemRefType>(type))
@@ -153,7 +146,8 @@ private:
       if (function.getName() == "sw.initializer")
         continue;
       auto original = symbols.lookup<FunctionOpInterface>(function.getName());
-      addEntry(original && !usesBindings(original) ? original : function, getSignature(function));
+      addEntry(original && !usesBindings(original) ? original : function,
+               getCallersSignature(function));
     }
   }
 
@@ -166,19 +160,9 @@ private:
     for (auto function : module.getOps<FunctionOpInterface>()) {
       if (!function.isPublic() || function.isExternal() || function.getName() == "sw.initializer")
         continue;
-      sw::SignatureAttr recorded = getSignature(function);
+      sw::SignatureAttr recorded = getCallersSignature(function);
       addEntry(function, recorded ? recorded : describeAsWritten(function));
     }
-  }
-
-  /// Without the globals that Input has made arguments and results.
-  static sw::SignatureAttr getSignature(Operation *function) {
-    auto all = function->getAttrOfType<sw::SignatureAttr>(sw::SwDialect::kSignatureAttr);
-    return all ? sw::SignatureAttr::get(
-                     all.getContext(), all.getName(),
-                     all.getArguments().drop_back(listGlobals(function, kReadsAttr).size()),
-                     all.getResults().drop_back(listGlobals(function, kWritesAttr).size()))
-               : nullptr;
   }
 
   static Status call(Machine &machine, const Entry &entry, std::span<const sw_input> inputs,

@@ -79,7 +79,7 @@ void fillRandomly(const Value &value, std::mt19937_64 &generator) {
 } // namespace
 
 NamedSizes findGivenSizes(const sw_function_info &function, const ValueList &given,
-                       const std::vector<std::string> &dims) {
+                          const std::vector<std::string> &dims) {
   NamedSizes sizes;
   forEachDynamicDimension(function, [&](const std::string &name, size_t, size_t) {
     if (findSize(sizes, name) == sizes.end())

@@ -4,6 +4,8 @@
 //   tensor.scatter  ->  a loop around tensor.insert_slice
 //   bufferization.alloc_tensor  ->  tensor.empty
 
+#include "compiler/Input/ExpandTensorOps.h"
+
 #include "compiler/Input/Build.h"
 #include "compiler/Input/Passes.h"
 
@@ -161,8 +163,7 @@ static std::optional<Values> expand(Emitter &b, Operation *op) {
       .Default(std::nullopt);
 }
 
-/// Each of upstream's functions replaces its op.
-static void expandWinograd(Operation *op) {
+void expandWinograd(Operation *op) {
   IRRewriter rewriter(op);
   if (auto filter = dyn_cast<linalg::WinogradFilterTransformOp>(op))
     std::ignore = linalg::decomposeWinogradFilterTransformOp(rewriter, filter);

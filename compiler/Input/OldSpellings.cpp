@@ -198,6 +198,10 @@ constexpr Spelling kSpellings[] = {
     // And these in dumps from an MLIR newer than ours.
     {"memref.alloc ( VALUES ) alignment = NUMBER DICT", "$0($1) {alignment = $2}"},
     {"memref.alloca ( VALUES ) alignment = NUMBER DICT", "$0($1) {alignment = $2}"},
+    {"vector.insert_strided_slice VALUE , VALUE offsets = LIST , strides = LIST",
+     "$0 $1, $2 {offsets = $3, strides = $4}"},
+    {"vector.extract_strided_slice VALUE offsets = LIST , sizes = LIST , strides = LIST",
+     "$0 $1 {offsets = $2, sizes = $3, strides = $4}"},
     {"gpu.barrier memfence LIST", "$0"},
 
     // MLIR prints a line's end as a bare `vector.print`, and then reads the next op's results as

@@ -43,8 +43,10 @@ void PackedArray::storeScalar(Bits value) const {
   Value index = findByte(position);
   Bits old(b, memref::LoadOp::create(b, bytes, index));
   Bits shift = findShift();
-  Bits change = (((old >> shift) ^ value.resize(8)) & ((1 << bits) - 1)) << shift;
-  memref::StoreOp::create(b, old ^ change, bytes, index);
+  // Not by xor, which would make the new bits depend on old ones that may never have been written.
+  Bits mask = old.like((1 << bits) - 1) << shift;
+  Bits merged = (old & (mask ^ 0xFF)) | ((value.resize(8) << shift) & mask);
+  memref::StoreOp::create(b, merged, bytes, index);
 }
 
 /// The bytes that `count` elements would be if the first started a byte.

@@ -74,10 +74,14 @@ public:
                       .str());
   }
 
-  BisectResult finish() {
-    if (trails.empty() && !request.function.empty() && !names.empty())
+  void requireFunction() const {
+    if (!request.function.empty() && !names.empty() && !names.contains(request.function))
       throw std::runtime_error("there is no function named '" + request.function +
                                "'; the functions are " + llvm::join(names, ", "));
+  }
+
+  BisectResult finish() {
+    requireFunction();
     given.requireFit();
     result.snapshots = std::ssize(snapshots);
     std::string text =
@@ -100,7 +104,7 @@ public:
     if (result.culprit)
       text += "\n" + details;
     else if (isAnyCompared)
-      text += "No culprit: every snapshot that ran agrees with the first.\n";
+      text += "No culprit: every snapshot that ran agrees with the first.\n" + describeRest();
     else
       result.inconclusive = "too little could be run to compare two snapshots" +
                             (!ownFailure.empty() ? ": " + ownFailure
@@ -119,6 +123,18 @@ public:
   std::set<std::string> names;
 
 private:
+  /// A skipped snapshot is cleared only by a later one that agrees.
+  std::string describeRest() const {
+    size_t count = snapshots.size() - 1 - lastExecuted;
+    if (count == 0)
+      return "";
+    const Snapshot &last = snapshots[lastExecuted];
+    return llvm::formatv("No pass after {0}{1} is cleared, since {2} not run.\n", last.pass,
+                         last.line ? " (line " + std::to_string(last.line) + ")" : "",
+                         count == 1 ? "the last snapshot was"
+                                    : "the last " + std::to_string(count) + " snapshots were");
+  }
+
   /// Returns what the snapshot's line says.
   std::string runForms(ArrayRef<Form> forms) {
     // The line tells of the forms whose verdict is the most notable.
@@ -164,6 +180,7 @@ private:
       return worst.second;
     }
     ++result.executed;
+    lastExecuted = snapshots.size() - 1;
     sampledCount += isSampled;
     const std::string &note = snapshots.back().note;
     return worst.second + (isSampled ? "; sampled" : "") + (note.empty() ? "" : "; " + note);
@@ -295,6 +312,7 @@ private:
   std::shared_ptr<Program> lastModule;
   llvm::MapVector<std::string, std::unique_ptr<Trail>, std::map<std::string, unsigned>> trails;
   int64_t sampledCount = 0;
+  size_t lastExecuted = 0;
   std::string firstSkip;
   /// All that the report says of the culprit.
   std::string details;
@@ -308,6 +326,7 @@ bool Bisection::wants(StringRef name) {
   return state->request.function.empty() || name == state->request.function;
 }
 
+void Bisection::requireFunction() const { state->requireFunction(); }
 void Bisection::add(Snapshot snapshot) { state->add(std::move(snapshot)); }
 bool Bisection::hasCulprit() const { return state->result.culprit.has_value(); }
 void Bisection::requireFlagsFit() const { state->given.requireFit(); }

@@ -68,6 +68,8 @@ public:
 
   /// Whether `--function` lets a function or kernel of this name, without its @, be a subject.
   bool wants(StringRef name);
+  /// Throws if `wants` has refused every name so far. `finish` does so too.
+  void requireFunction() const;
   /// Runs the next snapshot, and prints its line.
   void add(Snapshot snapshot);
   /// Once it has, snapshots are only counted, and need no more than `pass` and `line`.

@@ -53,18 +53,6 @@ HostTensor toHostTensor(const Array &array) {
           {copy->sizes.begin(), copy->sizes.end()}};
 }
 
-SmallVector<sw::ValueSignatureAttr> describePorts(ArrayRef<Port> ports) {
-  int64_t next = 0;
-  return llvm::map_to_vector(ports, [&](const Port &port) {
-    auto tensor = dyn_cast<RankedTensorType>(port.type);
-    int64_t count = tensor ? tensor.getNumDynamicDims() : 0;
-    next += count;
-    return sw::ValueSignatureAttr::get(port.type.getContext(), port.name, port.type,
-                                       llvm::to_vector(llvm::seq(next - count, next)),
-                                       SmallVector<int64_t>(count, -1));
-  });
-}
-
 Given::Given(const BisectRequest &request) : request(request) {
   for (const auto &[scope, path] : request.parameters)
     if (Status status = parameters.add(scope, path); status.failed())
@@ -122,7 +110,8 @@ int64_t Inputs::chooseSize(int64_t symbol, size_t dynamicRank) const {
 ArrayRef<Array> Inputs::get(ArrayRef<Port> ports) {
   std::string name = StringRef(subject).ltrim('@').str();
   if (!arguments.contains(name) && !ports.empty())
-    std::ignore = get(sw::SignatureAttr::get(ports.front().type.getContext(), name, describePorts(ports), {}));
+    std::ignore = get(
+        sw::SignatureAttr::get(ports.front().type.getContext(), name, describePorts(ports), {}));
   ArrayRef<Array> values = arguments[name];
   if (values.size() < ports.size())
     unsupported("it takes more inputs than it did");
@@ -216,7 +205,7 @@ std::string Inputs::describe() const {
   SmallVector<std::string> types;
   for (const auto &[name, values] : arguments)
     for (const Array &value : values)
-      types.push_back(formatShape(value.sizes) + (value.rank() ? "x" : "") +
+      types.push_back((value.rank() ? formatShape(value.sizes) + "x" : "") +
                       formatType(value.element.type));
   return llvm::join(types, ", ");
 }

@@ -82,9 +82,6 @@ private:
 Array toArray(const HostTensor &tensor, Type element);
 HostTensor toHostTensor(const Array &array);
 
-/// Describes ports as a signature's arguments or results. No two sizes need agree.
-SmallVector<sw::ValueSignatureAttr> describePorts(ArrayRef<Port> ports);
-
 } // namespace stepwell::sim
 
 #endif // STEPWELL_SIMULATOR_BISECT_INPUTS_H

@@ -7,7 +7,6 @@
 #include "compiler/Input/Iree/Accesses.h"
 #include "compiler/Input/Iree/Tiles.h"
 #include "compiler/Target/CpuTarget.h"
-#include "runtime/ModuleFile.h"
 #include "simulator/Bisect/Kernels.h"
 #include "simulator/Bisect/MachineCode.h"
 #include "simulator/Bisect/Steps.h"
@@ -34,22 +33,11 @@ static FunctionOpInterface findFunctionNamed(ModuleOp program, StringRef name) {
   return found;
 }
 
-/// As callers see them: without the arguments and results that stand for globals.
 static std::vector<sw::SignatureAttr> findSignatures(ModuleOp program) {
   std::vector<sw::SignatureAttr> signatures;
-  for (auto function : getHostModule(program).getOps<FunctionOpInterface>()) {
-    auto signature = function->getAttrOfType<sw::SignatureAttr>(sw::SwDialect::kSignatureAttr);
-    if (!signature || signature.getName() == StringRef(kInitializerName))
-      continue;
-    auto count = [&](StringRef name) {
-      auto globals = function->getAttrOfType<DenseI64ArrayAttr>(name);
-      return globals ? globals.size() : 0;
-    };
-    signatures.push_back(
-        sw::SignatureAttr::get(program.getContext(), signature.getName(),
-                               signature.getArguments().drop_back(count(kReadsAttr)),
-                               signature.getResults().drop_back(count(kWritesAttr))));
-  }
+  for (auto function : getHostModule(program).getOps<FunctionOpInterface>())
+    if (sw::SignatureAttr signature = getCallersSignature(function))
+      signatures.push_back(signature);
   return signatures;
 }
 
@@ -119,9 +107,7 @@ private:
     }
     if (signatures.empty() && hasAllPasses)
       throw std::runtime_error("there is no public function to call");
-    if (wanted.empty() && !signatures.empty())
-      throw std::runtime_error("there is no function named '" + request.function +
-                               "'; the functions are " + llvm::join(names, ", "));
+    bisection.requireFunction();
     if (wanted.size() > 1 && (request.hasValues || !request.pushConstants.empty()))
       throw std::runtime_error("choose a function with --function; the functions are " +
                                llvm::join(names, ", "));

@@ -239,13 +239,14 @@ Array Array::slice(ArrayRef<int64_t> offsets, ArrayRef<int64_t> newSizes,
                    ArrayRef<int64_t> steps) const {
   Array result = *this;
   bool isInside = offsets.size() == sizes.size() && newSizes.size() == sizes.size();
-  // Nothing of an empty slice is outside, wherever it starts.
-  bool isEmpty = countElements(newSizes) == 0;
+  // It throws for a negative size.
+  countElements(newSizes);
   for (size_t i = 0; isInside && i < sizes.size(); ++i) {
     int64_t step = steps.empty() ? 1 : steps[i];
     __int128 last = offsets[i] + __int128{newSizes[i] - 1} * step;
-    isInside =
-        isEmpty || (offsets[i] >= 0 && offsets[i] < sizes[i] && last >= 0 && last < sizes[i]);
+    // An empty dimension may start anywhere, but does not excuse the others.
+    isInside = newSizes[i] == 0 ||
+               (offsets[i] >= 0 && offsets[i] < sizes[i] && last >= 0 && last < sizes[i]);
     result.offset = multiplyAdd(offsets[i], strides[i], result.offset);
     result.sizes[i] = newSizes[i];
     result.strides[i] = multiplyAdd(strides[i], step, 0);

@@ -2,6 +2,7 @@
 
 #include "compiler/Input/Reader.h"
 #include "compiler/Input/Tokens.h"
+#include "runtime/ModuleFile.h"
 #include "simulator/Bisect/Bisection.h"
 
 #include "mlir/IR/AttrTypeSubElements.h"
@@ -11,6 +12,13 @@
 namespace stepwell::sim {
 
 constexpr StringRef kHostCode = "it is IREE's host code";
+
+bool Piece::runsAtLoad() const {
+  if (!op.isFunction() || !op.body.data())
+    return false;
+  StringRef heading = op.text.take_front(op.body.data() - op.text.data());
+  return op.symbol == StringRef(kInitializerName) || heading.contains(kInitializerName);
+}
 
 StringRef Piece::getExclusion() const {
   if (op.name == "llvm.func" && op.body.data())
@@ -172,7 +180,9 @@ OwningOpRef<ModuleOp> Pieces::assemble(ArrayRef<Piece *> members) {
   int initializers = 0;
   for (Piece *piece : members) {
     Operation *op = parse(*piece)->clone();
-    module->push_back(op);
+    if (piece->isOwnKernel() && !getKernelsModule(*module))
+      module->push_back(ModuleOp::create(module->getLoc(), sw::SwDialect::kKernelsModule));
+    (piece->isOwnKernel() ? getKernelsModule(*module) : *module).push_back(op);
     if (piece->isInitializer())
       SymbolTable::setSymbolName(op, "__initializer_" + std::to_string(initializers++));
   }

@@ -14,6 +14,9 @@ namespace stepwell::sim {
 
 struct Piece {
   bool isInitializer() const { return op.name == "util.initializer"; }
+  /// A function of ours that runs before any call, and that nothing names.
+  bool runsAtLoad() const;
+  bool isOwnKernel() const { return op.name == "sw.kernel"; }
   bool isExport() const {
     return op.name.ends_with("executable.export") || op.name == "iree_codegen.dispatch_config";
   }

@@ -43,8 +43,9 @@ class Replay {
 public:
   Replay(ArrayRef<Dump> dumps, MLIRContext &context, Bisection &bisection)
       : dumps(dumps), pieces(context, dumps), bisection(bisection) {
+    Scope host;
     for (const Dump &dump : dumps)
-      shown.push_back(read(dump));
+      shown.push_back(read(dump, host));
     loose->isMadeUp = true;
   }
 
@@ -71,6 +72,17 @@ private:
                               op.name);
   }
 
+  static bool holdsOwnKernels(const OpText &op) {
+    return op.symbol == sw::SwDialect::kKernelsModule;
+  }
+
+  /// Our kernels run only as a part of the functions that launch them, so they share their scope.
+  void addKernels(const OpText &module, const Dump &dump, Scope &scope) {
+    for (const OpText &op : module.split())
+      if (Piece *piece = pieces.get(op, dump); !piece->key.empty())
+        scope.pieces[piece->key] = piece;
+  }
+
   /// Adds the scope of `ops`, and those nested in it. Exports stand beside their kernels' module.
   void addScopes(ArrayRef<OpText> ops, const Dump &dump, Scope scope, std::vector<Scope> &scopes) {
     // While a function launches them, the kernels of `flow` run as a part of it.
@@ -78,7 +90,9 @@ private:
     Scope inner = {.isStale = scope.isStale};
     SmallVector<const OpText *> nested;
     for (const OpText &op : ops) {
-      if (holdsModules(op) || (op.name == "flow.executable" && !hasHost)) {
+      if (holdsOwnKernels(op)) {
+        addKernels(op, dump, scope);
+      } else if (holdsModules(op) || (op.name == "flow.executable" && !hasHost)) {
         nested.push_back(&op);
       } else if (Piece *piece = pieces.get(op, dump); !piece->key.empty()) {
         (op.name.ends_with(".export") ? inner : scope).pieces[piece->key] = piece;
@@ -94,12 +108,20 @@ private:
       scopes.push_back(std::move(scope));
   }
 
-  Shown read(const Dump &dump) {
+  /// `host` is the last module that stood alone in a dump, with the pieces that have come since.
+  Shown read(const Dump &dump, Scope &host) {
     Shown result;
-    if (dump.line != 0 && dump.ops.size() == 1 && !holdsModules(dump.ops.front()))
+    bool isAlone = dump.line != 0 && dump.ops.size() == 1;
+    if (isAlone && !holdsModules(dump.ops.front())) {
       result.piece = pieces.get(dump.ops.front(), dump);
-    else
-      addScopes(dump.ops, dump, {.isStale = dump.when == Dump::Before}, result.scopes);
+      if (host.pieces.contains(result.piece->key))
+        host.pieces[result.piece->key] = result.piece;
+      return result;
+    }
+    Scope scope = isAlone && holdsOwnKernels(dump.ops.front()) ? host : Scope();
+    scope.isStale = dump.when == Dump::Before;
+    addScopes(dump.ops, dump, std::move(scope), result.scopes);
+    host = result.scopes.size() == 1 ? result.scopes.front() : Scope();
     return result;
   }
 
@@ -154,7 +176,7 @@ private:
     llvm::StringSet<> defined;
     for (const Scope &scope : shown[i].scopes)
       for (auto [key, piece] : scope.pieces)
-        if (isDefinition(piece) && !defined.insert(key).second)
+        if ((isDefinition(piece) || piece->isOwnKernel()) && !defined.insert(key).second)
           ambiguous.insert(key);
     snapshot.note = "it holds no function";
     for (const Scope &scope : shown[i].scopes) {
@@ -210,6 +232,9 @@ private:
   static std::vector<Piece *> findMembers(const Scope &scope, Piece *root) {
     llvm::SetVector<Piece *> reached;
     reached.insert(root);
+    for (Piece *piece : llvm::make_second_range(scope.pieces))
+      if (piece->runsAtLoad())
+        reached.insert(piece);
     for (size_t next = 0; next < reached.size(); ++next) {
       Piece *piece = reached[next];
       for (StringRef name : Pieces::getReferences(*piece))
@@ -235,7 +260,7 @@ private:
     bool takesAll = scope.isMadeUp ||
                     llvm::all_of(definitions, [](Piece *piece) { return piece->op.isPrivate; });
     for (Piece *root : definitions) {
-      if ((root->op.isPrivate && !takesAll) || !bisection.wants(root->key))
+      if ((root->op.isPrivate && !takesAll) || root->runsAtLoad() || !bisection.wants(root->key))
         continue;
       std::vector<Piece *> members = findMembers(scope, root);
       if (changed && !llvm::is_contained(members, changed))
@@ -289,6 +314,13 @@ private:
                                            : makeFunctionForm(program, function);
     if (form.skipped.empty())
       form.interface += " after " + std::to_string(folds) + " folds";
+    form.configure = [inner = form.configure](Options &options) {
+      options.tileSizes = [](Type, Type, Type) -> std::array<int64_t, 3> {
+        unsupported("the log has not yet shown the target's tile sizes");
+      };
+      if (inner)
+        inner(options);
+    };
     return form;
   }
 

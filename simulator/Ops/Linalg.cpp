@@ -87,7 +87,8 @@ struct Tiling {
     Sizes expected(plain);
     for (auto [dimension, tile] : llvm::zip_equal(tiledDimensions, given)) {
       padded[dimension] = countElements({padded[dimension], tile});
-      expected[dimension] = static_cast<int64_t>(llvm::alignTo(plain[dimension], std::max<int64_t>(tile, 1)));
+      expected[dimension] =
+          static_cast<int64_t>(llvm::alignTo(plain[dimension], std::max<int64_t>(tile, 1)));
     }
     if (padded != expected || ArrayRef(tiled.sizes).drop_front(plain.size()) != ArrayRef(given) ||
         llvm::is_contained(given, 0))
@@ -124,8 +125,10 @@ static void translatePack(Translator &t, linalg::PackOp op) {
     Array plain = f[from];
     Sizes sizes = tiling.getPaddedSizes(f, f[like], plain.sizes);
     if (sizes != plain.sizes) {
-      plain = filler.count ? Array::splat(plain.element, sizes, f[filler]).clone()
-                           : Array::allocate(plain.element, sizes);
+      if (!filler.count)
+        illegal("with no padding value, sizes " + formatIndices(plain.sizes) +
+                " must be whole tiles, as " + formatIndices(sizes) + " are");
+      plain = Array::splat(plain.element, sizes, f[filler]).clone();
       copy(f[from], plain.slice(Sizes(sizes.size()), f[from].sizes));
     }
     deliver(f, tiling.viewAsTiled(plain, f[like].sizes).clone());

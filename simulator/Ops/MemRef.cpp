@@ -1,5 +1,6 @@
 // The `memref` dialect.
 
+#include "compiler/Input/Iree/Accesses.h"
 #include "simulator/Interpreter/Iterations.h"
 #include "simulator/Ops/Address.h"
 #include "simulator/Ops/Combiner.h"
@@ -9,6 +10,7 @@
 #include "simulator/Ops/Slice.h"
 #include "simulator/Ops/Views.h"
 
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 
 namespace stepwell::sim {
@@ -53,7 +55,10 @@ static void emitAllocation(Translator &t, Operation *op, ValueRange dynamicSizes
   Operation *scope = isa<memref::AllocaOp>(op) && !isShared
                          ? op->getParentOfType<memref::AllocaScopeOp>()
                          : nullptr;
-  t.emit([op, layout, map, isShared, scope, sizes = t.sizes(type, dynamicSizes),
+  // IREE hoists a workgroup's stack buffers out of the loop that stands for the grid.
+  auto function = op->getParentOfType<func::FuncOp>();
+  bool isOwn = isa<memref::AllocaOp>(op) && function && iree::isDispatch(function);
+  t.emit([op, layout, map, isShared, isOwn, scope, sizes = t.sizes(type, dynamicSizes),
           symbols = t.indices(symbolOperands), to = t.array(op->getResult(0))](Frame &f) {
     auto allocate = [&] {
       if (!map)
@@ -64,6 +69,7 @@ static void emitAllocation(Translator &t, Operation *op, ValueRange dynamicSizes
     };
     f[to] = isShared ? allocateShared(f.machine, op, allocate) : allocate();
     f[to].buffer->madeBy = op;
+    f[to].buffer->isPerWorkgroup |= isOwn;
     if (scope)
       f.machine.getState<StackBuffers>().ofScope[{&f, scope}].push_back(f[to].buffer);
   });

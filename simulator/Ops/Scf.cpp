@@ -1,5 +1,6 @@
 // The `scf` dialect.
 
+#include "compiler/Input/Iree/IreeOps.h"
 #include "simulator/Interpreter/Iterations.h"
 #include "simulator/Ops/Loop.h"
 #include "simulator/Ops/Ops.h"
@@ -126,15 +127,36 @@ static void translateForall(Translator &t, scf::ForallOp op) {
   });
 }
 
+/// Writes those elements of `changed` that differ from `original`'s.
+static void copyChanges(const Array &original, const Array &changed, const Array &to) {
+  std::vector<Cell> before = original.readAll();
+  std::vector<Cell> after = changed.readAll();
+  size_t next = 0;
+  forEachPoint(to.sizes, [&](ArrayRef<int64_t> point) {
+    if (std::memcmp(&before[next], &after[next], to.element.cells * sizeof(Cell)) != 0)
+      to.store(point, &after[next]);
+    next += to.element.cells;
+  });
+}
+
 static void translateParallelInsert(Translator &t, tensor::ParallelInsertSliceOp op) {
   auto destination = dyn_cast<BlockArgument>(op.getDest());
   auto loop =
       destination ? dyn_cast<scf::ForallOp>(destination.getOwner()->getParentOp()) : nullptr;
   if (!loop)
     unsupported("it must insert into a shared output of an 'scf.forall'");
-  t.emit([from = t.array(op.getSource()), slice = Slice(t, op, op.getDroppedDims()),
-          to = t.array(loop.getTiedOpResult(loop.getTiedOpOperand(destination)))](Frame &f) {
-    copy(f[from], slice.of(f, f[to]));
+  // IREE tiles a scatter by having each iteration insert the whole tensor, and relies on
+  // bufferization to leave only the scattered writes.
+  bool scatters =
+      loop.walk([](iree::MapStoreOp) { return WalkResult::interrupt(); }).wasInterrupted();
+  OpOperand *output = loop.getTiedOpOperand(destination);
+  t.emit([from = t.array(op.getSource()), slice = Slice(t, op, op.getDroppedDims()), scatters,
+          original = t.array(output->get()), to = t.array(loop.getTiedOpResult(output))](Frame &f) {
+    Array part = slice.of(f, f[to]);
+    if (scatters && part.sizes == f[to].sizes && part.sizes == f[from].sizes)
+      copyChanges(f[original], f[from], part);
+    else
+      copy(f[from], part);
   });
 }
 

@@ -64,6 +64,9 @@ public:
       if (isa<VectorType>(use.get().getType()) && op.getMatchingIndexingMap(&use).getNumResults())
         unsupported("its operands must be tensors, memrefs or scalars");
     }
+    isCopy = op.hasPureBufferSemantics() && inputCount == 1 && operands.size() == 2 &&
+             maps[0] == maps[1] && llvm::hasSingleElement(block) &&
+             block.front().getOperand(0) == block.getArgument(0);
     results = t.slots(op->getResults());
     body = isWide ? t.lanewise(block, prologue) : t.block(block);
 
@@ -102,7 +105,7 @@ public:
       frame.machine.points += points;
       if (contraction)
         contraction(frame.machine, loops, views);
-      else
+      else if (!copiesOntoItself(arrays))
         runBody(frame, loops, views);
     }
     const Slot *result = results.begin();
@@ -124,6 +127,12 @@ private:
     CellSlot argument;
     CellSlot yielded;
   };
+
+  /// Bufferization leaves such copies, which are no writes for parallel iterations to overlap in.
+  bool copiesOntoItself(ArrayRef<Array> arrays) const {
+    auto place = [](const Array &a) { return std::tie(a.buffer, a.origin, a.offset, a.strides); };
+    return isCopy && place(arrays[0]) == place(arrays[1]);
+  }
 
   void prepareResult(size_t i, Array &array) const {
     bool isShared = array.buffer->UseCount() > 1 || !array.isDense();
@@ -192,6 +201,7 @@ private:
   SmallVector<AffineMap> maps;
   size_t inputCount;
   Contraction contraction;
+  bool isCopy = false;
   std::vector<Operand> operands;
   SmallVector<Slot> results;
   Code prologue;

@@ -1,10 +1,12 @@
 """The report, the flags and the errors of `bisect` on a program."""
 
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
 
+from bisect_logs import join_dumps, save
 from cli.helpers import IDENTITIES, MATMUL, MATMUL_INPUTS, assert_error
 from safetensors_files import safetensors
 
@@ -83,10 +85,55 @@ def find_fault(faulty, wanted):
     """The flag that plants the first fault in TWO_KERNELS whose description matches."""
     for seed in range(100):
         flag = f"--fault={seed}"
-        done = faulty("bisect", "-", flag, "--reproducer=r.mlir", input=TWO_KERNELS, status=None)
+        done = faulty("bisect", "-", flag, input=TWO_KERNELS, status=None)
         if re.search(wanted, done.stderr + done.stdout, re.DOTALL):
             return done.stdout
     pytest.fail("no such fault was planted")
+
+
+def test_the_report_shows_the_kernel_the_element_the_map_and_the_diff(faulty):
+    report = find_fault(faulty, r"wrong op: arith.divf after (flow-|stream-).*in kernel")
+    assert line_of(report, "plant-fault") == "WRONG"
+    assert line_of(report, "machine-code") == "not run"
+    assert "Culprit: plant-fault (line 4)" in report
+    found = re.search(r"in kernel @f_reduction_0 of @f, result 0 differs in (\d+) of 600 ", report)
+    assert int(found[1]) > 300
+    assert re.search(r"elements: \[\d+, \d+\] is [-\d.e+]+, not [-\d.e+]+", report)
+    assert "Inputs: 20x30xf32, 30x30xf32" in report
+    assert len(re.findall(r"(?m)^ +\d+  [Xx.]{30}$", report)) == 10
+    assert re.findall(r"(?m)^([-+]) +%\w+ = (\S+)", report) == [
+        ("-", "arith.divf"),
+        ("+", "arith.mulf"),
+    ]
+
+
+def test_the_map_shows_where_the_wrong_elements_lie(stepwell):
+    def fill(rows):
+        return f"""func.func @f(%x: tensor<3x4xi32>) -> tensor<3x4xi32> {{
+          %z = arith.constant dense<1000> : tensor<{rows}x2xi32>
+          %r = tensor.insert_slice %z into %x[0, 1] [{rows}, 2] [1, 1]
+              : tensor<{rows}x2xi32> into tensor<3x4xi32>
+          return %r : tensor<3x4xi32>
+        }}"""
+
+    report = stepwell("bisect", save(fill(1), "a.mlir"), save(fill(2), "b.mlir"), status=1).stdout
+    assert re.findall(r"(?m)^ +\d+  ([Xx.?]+)$", report) == ["....", ".XX.", "...."]
+    assert "2 of 12 elements: [1, 1] is 1000, not " in report
+
+
+def test_the_reproducer_holds_the_culprits_input_and_its_pass(stepwell, command):
+    subtraction = """func.func @f(%a: i32, %b: i32) -> i32 {
+      %dead = arith.muli %a, %b : i32
+      %r = arith.subi %a, %b : i32
+      return %r : i32
+    }"""
+    broken = subtraction.replace("subi", "addi")
+    log = join_dumps(("cse", subtraction), ("canonicalize", broken))
+    report = stepwell("bisect", save(log), "--reproducer=r.mlir", status=1).stdout
+    assert "Wrote 'r.mlir'" in report
+    assert "arith.muli" in Path("r.mlir").read_text()
+    after = command("stepwell-opt")("--run-reproducer", "r.mlir").stdout
+    assert "arith.subi" in after and "arith.muli" not in after
 
 
 @pytest.mark.parametrize(

@@ -300,6 +300,17 @@ def test_before_and_after(stepwell, verdict):
     assert "hello.txt holds no IR" in error
 
 
+@pytest.mark.parametrize(
+    ("when", "banner"), [(AFTER, "(codegen-approximate-math)"), (BEFORE, "(narrow-emulate-floats)")]
+)
+def test_log_of_our_own_compile(stepwell, verdict, when, banner):
+    log = stepwell("compile", "-", "--target=cpu:x86-64", when, "-o", "p.swm", input=PROGRAM).stderr
+    lines = stepwell("bisect", save(log)).stdout
+    assert all("llvm dialect" in line for line in lines.split("\n") if "skipped: " in line)
+    broken, line = plant(log, banner, r"arith\.subf", "arith.addf", holding="sw.kernel")
+    assert blamed(verdict(save(broken))) == ("codegen-approximate-math", line)
+
+
 def test_log_of_our_own_first_phase(command, verdict):
     done = command("stepwell-opt")(save(PROGRAM, "p.mlir"), "--input-phase", AFTER)
     report = verdict(save(done.stderr))

@@ -119,6 +119,7 @@ def test_kernel_is_followed_to_the_end(stepwell, verdict):
     lines = stepwell("bisect", "compile.log").stdout
     assert "host code, with 'stream.timepoint.immediate'" in lines
     assert "llvm dialect" in lines
+    assert re.search(r"No pass after canonicalize \(line \d+\) is cleared", lines)
 
 
 @pytest.mark.parametrize(
@@ -145,6 +146,27 @@ def test_kernel_takes_the_users_values(stepwell):
     flags = ["--function=k", "--push_constants=16,0,64", "--input=@x.npy", "--output=@y.npy"]
     stepwell("bisect", save(KERNEL_LOG), *flags)
     np.testing.assert_array_equal(np.load("y.npy"), -x)
+
+
+@pytest.mark.parametrize(("allocate", "culprit"), [("alloca", None), ("alloc", "hoist")])
+def test_each_workgroup_has_its_own_stack(verdict, allocate, culprit):
+    def copy_through(outside, inside):
+        return kernel(f"""{subspan("%x", "%c0", "memref<4xf32>")}
+        {outside}
+        scf.forall (%i) in (4) {{
+        {inside}
+        %v = memref.load %x[%i] : memref<4xf32>
+        memref.store %v, %own[] : memref<f32>
+        %w = memref.load %own[] : memref<f32>
+        %y = arith.negf %w : f32
+        memref.store %y, %x[%i] : memref<4xf32>
+        }}""")
+
+    line = f"%own = memref.{allocate}() : memref<f32>"
+    log = join_dumps(("cse", copy_through("", line)), ("hoist", copy_through(line, "")))
+    report = verdict(save(log))
+    assert report["executed"] == 2
+    assert (report["culprit"] or {}).get("pass") == culprit
 
 
 def test_kernel_with_no_grid_is_skipped(stepwell):
@@ -235,7 +257,7 @@ def test_parts_of_a_flow_program_are_spliced(verdict, name, old, new):
 
 def count_kernel_snapshots(log, report):
     """How many dumps show only kernels above the llvm dialect, and how many of those ran."""
-    ran = {int(n) for n in re.findall(r"(?m)^ *line (\d+) +\S+ +(?!skipped)\S", report)}
+    ran = {int(n) for n in re.findall(r"(?m)^ *line (\d+) +\S+ +(?!skipped|fails by)\S", report)}
     lines, line = set(), 1
     for dump in BANNER.split(log):
         if "hal.interface.binding" in dump and not re.search(r"stream\.|llvm\.func", dump):
@@ -279,6 +301,7 @@ def make_program(op, is_dynamic):
         "tensor<" + re.sub(r"{(\d+)}", "?" if is_dynamic else r"\1", s) + "xf32>" for s in shapes
     ]
     names = [f"%x{i}" for i in range(len(inputs))]
+    start = "%empty" if "softmax" in op else "%zeros"
     return f"""func.func @f({", ".join(f"{n}: {t}" for n, t in zip(names, inputs, strict=True))})
         -> {result} {{
       %c0 = arith.constant 0 : index
@@ -288,7 +311,7 @@ def make_program(op, is_dynamic):
       %zero = arith.constant 0.0 : f32
       %empty = tensor.empty({", ".join(["%m", "%n"][: result.count("?")])}) : {result}
       %zeros = linalg.fill ins(%zero : f32) outs(%empty : {result}) -> {result}
-      %r = linalg.{op} ins({", ".join(names)} : {", ".join(inputs)}) outs(%zeros : {result})
+      %r = linalg.{op} ins({", ".join(names)} : {", ".join(inputs)}) outs({start} : {result})
           -> {result}
       return %r : {result}
     }}"""

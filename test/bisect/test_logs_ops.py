@@ -128,6 +128,30 @@ def test_map_store(stepwell, run, name):
     assert "is not supported" in stepwell("compile", "p.mlir", "-o", "p.swm", status=1).stderr
 
 
+def test_tiles_of_a_map_store_each_insert_the_whole_tensor(stepwell, run):
+    program = """func.func @f(%x: tensor<3x4xi32>, %y: tensor<4x3xi32>) -> tensor<4x3xi32> {
+      %r = scf.forall (%i) in (3) shared_outs(%all = %y) -> tensor<4x3xi32> {
+        %row = tensor.extract_slice %x[%i, 0] [1, 4] [1, 1] : tensor<3x4xi32> to tensor<4xi32>
+        %new = iree_linalg_ext.map_store %row into %all {
+        ^bb0(%j: index):
+          %c0 = arith.constant 0 : index
+          %keep = arith.constant true
+          iree_linalg_ext.yield %j, %i, %keep : index, index, i1
+        } : tensor<4xi32> into tensor<4x3xi32> -> tensor<4x3xi32>
+        scf.forall.in_parallel {
+          tensor.parallel_insert_slice %new into %all[0, 0] [4, 3] [1, 1]
+              : tensor<4x3xi32> into tensor<4x3xi32>
+        }
+      }
+      return %r : tensor<4x3xi32>
+    }"""
+    x, y = draw((3, 4), "i4"), draw((4, 3), "i4")
+    np.testing.assert_array_equal(run(program, x, y), x.T)
+    flags = "--device=reference", "--input=@0.npy", "--input=@1.npy"
+    done = stepwell("run", "-", *flags, input=program.replace("%j, %i,", "%j, %c0,"), status=1)
+    assert "overlap" in done.stderr
+
+
 def test_false_assumption(stepwell):
     program = """func.func @f(%n: index) -> index {
       %r = util.assume.int %n[<umin = 2, umax = 2>, <umin = 8, udiv = 4>] : index

@@ -4,9 +4,12 @@ import re
 
 import pytest
 
+from bisect_programs import save_largest_call
 from e2e.generator.program import draw_program
 
-QUICK_PROGRAMS, LONG_PROGRAMS = 8, 600
+# The last two store nibbles into new memory, and take cosines of a row that ends mid-vector.
+QUICK_PROGRAMS, LONG_PROGRAMS = [*range(8), 521, 172], 600
+CORPUS_PARTS = 16
 LLVM_PASSES = [
     "cpu-lower-kernel-abi",
     "codegen-lower-to-llvm",
@@ -21,28 +24,26 @@ def assert_all_ran(report):
     assert set(re.findall(r"(\S+) +skipped: ", report)) <= set(LLVM_PASSES), report
     total, executed = map(int, re.search(r"(\d+) snapshots: (\d+) executed", report).groups())
     assert executed >= 0.8 * total
-
-
-def check_files(stepwell, paths):
-    assert paths
-    for path in paths:
-        report = stepwell("bisect", path).stdout
-        assert_all_ran(report)
-        assert "by itself" not in report, report
+    print(f"{executed} of {total} snapshots executed")
 
 
 @pytest.mark.parametrize(
     "number",
     [
-        pytest.param(number, marks=[pytest.mark.long] * (number >= QUICK_PROGRAMS))
+        pytest.param(number, marks=[pytest.mark.long] * (number not in QUICK_PROGRAMS))
         for number in range(LONG_PROGRAMS)
     ],
 )
 def test_random_program(stepwell, number):
-    done = stepwell("bisect", "-", input=draw_program(number).text(), status=None)
-    assert_all_ran(done.stdout)
+    program = draw_program(number)
+    done = stepwell("bisect", "-", input=program.text(), status=None)
     # Some take sizes and indices that no made-up input has.
-    assert done.returncode == 0 or "fails by itself" in done.stderr, done.stderr
+    if "fails by itself" in done.stderr:
+        print("with the generator's inputs")
+        assert "Culprit" not in done.stdout, done.stdout
+        done = stepwell("bisect", "-", *save_largest_call(program), input=program.text())
+    assert_all_ran(done.stdout)
+    assert done.returncode == 0, done.stderr
 
 
 @pytest.mark.parametrize("name", ["state", "tosa"])
@@ -52,10 +53,13 @@ def test_own_programs(stepwell, root, name):
     assert_all_ran(re.sub(r".*needs the parameter.*", "", done.stdout))
 
 
-def test_some_of_the_corpus(stepwell, corpus):
-    check_files(stepwell, sorted((corpus / "corpus" / "e2e").glob("*/*.mlir"))[::16])
-
-
-@pytest.mark.long
-def test_the_corpus(stepwell, corpus):
-    check_files(stepwell, sorted((corpus / "corpus" / "e2e").glob("*/*.mlir")))
+@pytest.mark.parametrize(
+    "part", [0, *(pytest.param(part, marks=pytest.mark.long) for part in range(1, CORPUS_PARTS))]
+)
+def test_the_corpus(stepwell, corpus, part):
+    paths = sorted((corpus / "corpus" / "e2e").glob("*/*.mlir"))[part::CORPUS_PARTS]
+    assert paths
+    for path in paths:
+        report = stepwell("bisect", path).stdout
+        assert_all_ran(report)
+        assert "by itself" not in report, report

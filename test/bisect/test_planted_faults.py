@@ -9,9 +9,9 @@ import subprocess
 
 import pytest
 
-from e2e.generator.builder import CALLS
+from bisect_programs import save_largest_call
 from e2e.generator.program import draw_program
-from e2e.tensors import Expected, is_float, save_input, widen
+from e2e.tensors import Expected, is_float, widen
 
 KINDS = {"wrong op", "loop bound", "offset", "dropped store", "swapped operands"}
 # Only there to end a loop that a fault has made endless.
@@ -47,11 +47,7 @@ def try_fault(faulty, stepwell_run, verdict, tmp_path):
     def try_fault(seed):
         program = draw_program(seed)
         (tmp_path / "p.mlir").write_text(program.text())
-        call = max(range(CALLS), key=lambda i: sum(a[i].size for _, a in program.arguments))
-        inputs = [
-            f"--input={save_input(arrays[call], f'input{i}')}"
-            for i, (_, arrays) in enumerate(program.arguments)
-        ]
+        inputs = save_largest_call(program)
         argv = [*faulty.argv, "compile", "p.mlir", f"--fault={seed}", "-o", "wrong.swm"]
         planting = subprocess.run(argv, capture_output=True, text=True)
         # Later passes rely on the shape of what they are given, and may refuse it.

@@ -91,6 +91,10 @@ def test_strings_comments_and_names_keep_their_spelling(read):
         "vector.extract %m[1, 2] : vector<2x4xf32>",
         "vector.extractelement %v[%i : i32] : vector<4xf32>",
         "vector.insertelement %x, %v[%i : i32] : vector<4xf32>",
+        "vector.insert_strided_slice %v, %m offsets = [1, 0], strides = [1] "
+        ": vector<4xf32> into vector<2x4xf32>",
+        "vector.extract_strided_slice %v offsets = [1], sizes = [2], strides = [1] "
+        ": vector<4xf32> to vector<2xf32>",
         "bufferization.to_tensor %b : memref<4xf32, strided<[2]>>",
         "bufferization.to_memref %t : memref<4xf32>",
         "amdgpu.mfma %h * %h + %v {blocks = 1 : i32, k = 16 : i32, m = 16 : i32, n = 16 : i32} "

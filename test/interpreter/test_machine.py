@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 import pytest
+
 from cli.helpers import MATMUL, MATMUL_INPUTS, MATMUL_OUTPUT, assert_error
 
 

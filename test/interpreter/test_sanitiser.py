@@ -55,6 +55,17 @@ FAULTS = [
         "at [0, 1] of sizes [3, 4]",
     ),
     (
+        "slice that is empty in another dimension",
+        "tensor.extract_slice %d[0, %c4] [%c0, 4] [1, 1] : tensor<?x?xf32> to tensor<?x4xf32>",
+        "at [0, 4] of sizes [0, 4]",
+    ),
+    (
+        "pack of partial tiles",
+        "%e = tensor.empty() : tensor<2x4x2xf32> linalg.pack %d inner_dims_pos = [0]"
+        " inner_tiles = [2] into %e : tensor<?x?xf32> -> tensor<2x4x2xf32>",
+        "with no padding value, sizes [3, 4]",
+    ),
+    (
         "view",
         "%b = memref.alloc() : memref<9xi8> memref.view %b[%c2][] : memref<9xi8> to memref<2xf32>",
         "a view of 8 bytes from 2 is out of bounds for 9 bytes",
@@ -225,6 +236,10 @@ ALLOWED = {
     " : tensor<?x?xf32> to tensor<?x4xf32>",
     "copy onto itself": "affine.parallel (%i) = (0) to (2)"
     " { memref.copy %gaps, %gaps : !any to !any }",
+    "linalg copy onto itself": "affine.parallel (%i) = (0) to (2)"
+    " { linalg.generic {indexing_maps = [affine_map<(i) -> (i)>, affine_map<(i) -> (i)>],"
+    ' iterator_types = ["parallel"]} ins(%row : memref<6xf32>) outs(%row : memref<6xf32>)'
+    " { ^bb0(%in: f32, %out: f32): linalg.yield %in : f32 } }",
     "atomic iterations": "affine.parallel (%i) = (0) to (4)"
     " { memref.atomic_rmw assign %x, %row[%c0] : (f32, memref<6xf32>) -> f32 }",
     "workgroup memory": "%s = memref.alloc() : memref<f32, #gpu.address_space<workgroup>>"

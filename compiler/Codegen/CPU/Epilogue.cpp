@@ -78,6 +78,10 @@ void Matmul::finish(Index batch, Index row, Index rows, Index column, Index colu
         columnAxis.placeInRun(math, piece.run, first, count, loops);
         Value sum = count > 1 ? loadVector(b, from + at, count)
                               : memref::LoadOp::create(b, from.buffer, (from + at).offset.get(b));
+        // The lanes past the end were never written, and a sine branches on all of its lanes.
+        if (mask)
+          sum = arith::SelectOp::create(b, mask, sum,
+                                        arith::ConstantOp::create(b, b.getZeroAttr(sum.getType())));
         storeResults(loops, sum, {count, mask});
       };
       // An activation is a long chain of steps, and one vector at a time would wait for each.
