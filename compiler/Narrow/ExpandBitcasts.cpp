@@ -13,6 +13,7 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/Iterators.h"
 
 namespace stepwell {
 #define GEN_PASS_DEF_EXPANDBITCASTSPASS
@@ -177,8 +178,10 @@ static void expandSignature(func::FuncOp function) {
 namespace {
 struct ExpandBitcasts : impl::ExpandBitcastsPassBase<ExpandBitcasts> {
   void runOnOperation() override {
+    // Users first, while the types of their operands still say which hold bits.
     if (getOperation()
-            .walk([](sw::BitcastOp op) { return WalkResult(expand(op)); })
+            .walk<WalkOrder::PostOrder, ReverseIterator>(
+                [](sw::BitcastOp op) { return WalkResult(expand(op)); })
             .wasInterrupted())
       return signalPassFailure();
     for (auto function : getOperation().getOps<func::FuncOp>())

@@ -5,6 +5,7 @@
 
 #include "simulator/Ops/Expect.h"
 #include "simulator/Ops/Globals.h"
+#include "simulator/Ops/Sw.h"
 
 namespace stepwell::sim {
 
@@ -75,10 +76,7 @@ static void addUtilRules(Rules &rules) {
 
 static void addCheckRules(Rules &rules) {
   rules.addEach<iree::ExpectTrueOp, iree::ExpectFalseOp>([](Translator &t, Operation *op) {
-    Value value = op->getOperand(0);
-    t.emit([op, wanted = isa<iree::ExpectTrueOp>(op), element = Element::of(value.getType()),
-            from = t.cells(value)](Frame &f) {
-      f.machine.observe("a checked value", Array::fromCells(element, {}, f[from]));
+    t.emit([op, wanted = isa<iree::ExpectTrueOp>(op), from = t.cells(op->getOperand(0))](Frame &f) {
       if (f.test(from) != wanted)
         f.machine.failExpectation(op, wanted ? "expected true, got 0" : "expected false, got true");
     });
@@ -98,33 +96,6 @@ static void addCheckRules(Rules &rules) {
                   literal ? f.machine.getConstant(literal, literal.getShapedType()) : f[expected],
                   declared, tolerance);
     });
-  });
-}
-
-/// How the elements of `type` lie in memory, where `packed_storage` gives each `i1` one bit.
-static Element getStoredElement(RankedTensorType type) {
-  Element element = Element::in(type);
-  if (isa_and_present<iree::PackedStorageAttr>(type.getEncoding()) && element.bits == 1)
-    element.storedBits = 1;
-  return element;
-}
-
-static Array storeAs(const Array &array, const Element &element) {
-  if (array.element.storedBits == element.storedBits)
-    return array.dense();
-  return Array::fromCells(element, array.sizes, array.readAll().data());
-}
-
-static void translateIreeBitcast(Translator &t, iree::BitcastOp op) {
-  t.emit([from = t.array(op.getSource()), to = t.array(op.getResult()),
-          source = getStoredElement(op.getSource().getType()),
-          target = getStoredElement(op.getType()), element = Element::in(op.getType()),
-          sizes = t.sizes(op.getType(), op.getSizes())](Frame &f) {
-    int64_t has = source.bytesFor(f[from].count());
-    int64_t needs = target.bytesFor(countElements(f[sizes]));
-    if (has != needs)
-      illegal("its source has " + Twine(has) + " bytes, and its result " + Twine(needs));
-    f[to] = storeAs(storeAs(f[from], source).view(target, 0, f[sizes]), element);
   });
 }
 
@@ -246,7 +217,9 @@ static void addFlowTensorRules(Rules &rules) {
       f[to] = f.take(from);
     });
   });
-  rules.add([](Translator &t, iree::BitcastOp op) { translateIreeBitcast(t, op); });
+  rules.add([](Translator &t, iree::BitcastOp op) {
+    emitBitcast(t, op.getSource(), op.getResult(), op.getSizes());
+  });
   rules.add([](Translator &t, iree::MapStoreOp op) { translateMapStore(t, op); });
   rules.addEach<iree::SetEncodingOp, iree::UnsetEncodingOp, iree::ImportOp, iree::ExportOp>(
       translateRetyping);

@@ -127,16 +127,28 @@ static void translateForall(Translator &t, scf::ForallOp op) {
   });
 }
 
-/// Writes those elements of `changed` that differ from `original`'s.
+/// Writes those elements of `changed` that differ from `original`'s. They are few.
 static void copyChanges(const Array &original, const Array &changed, const Array &to) {
-  std::vector<Cell> before = original.readAll();
-  std::vector<Cell> after = changed.readAll();
-  size_t next = 0;
-  forEachPoint(to.sizes, [&](ArrayRef<int64_t> point) {
-    if (std::memcmp(&before[next], &after[next], to.element.cells * sizeof(Cell)) != 0)
-      to.store(point, &after[next]);
-    next += to.element.cells;
-  });
+  constexpr int64_t kRun = 256;
+  Array before = original.clone();
+  Array after = changed.clone();
+  int64_t width = to.element.cells;
+  std::vector<Cell> old(kRun * width);
+  std::vector<Cell> now(kRun * width);
+  for (int64_t first = 0, count = to.count(); first < count; first += kRun) {
+    int64_t length = std::min(kRun, count - first);
+    auto isSame = [&, at = to.element.bytesFor(first)](uint8_t *Buffer::*part) {
+      return std::memcmp((*before.buffer).*part + at, (*after.buffer).*part + at,
+                         to.element.bytesFor(length)) == 0;
+    };
+    if (isSame(&Buffer::bytes) && isSame(&Buffer::undefined))
+      continue;
+    before.read(first, 1, length, old.data());
+    after.read(first, 1, length, now.data());
+    for (int64_t i = 0; i < length; ++i)
+      if (std::memcmp(&old[i * width], &now[i * width], width * sizeof(Cell)) != 0)
+        to.store(delinearize(first + i, to.sizes), &now[i * width]);
+  }
 }
 
 static void translateParallelInsert(Translator &t, tensor::ParallelInsertSliceOp op) {
@@ -153,10 +165,10 @@ static void translateParallelInsert(Translator &t, tensor::ParallelInsertSliceOp
   t.emit([from = t.array(op.getSource()), slice = Slice(t, op, op.getDroppedDims()), scatters,
           original = t.array(output->get()), to = t.array(loop.getTiedOpResult(output))](Frame &f) {
     Array part = slice.of(f, f[to]);
-    if (scatters && part.sizes == f[to].sizes && part.sizes == f[from].sizes)
-      copyChanges(f[original], f[from], part);
-    else
-      copy(f[from], part);
+    if (!scatters || part.sizes != f[to].sizes || part.sizes != f[from].sizes)
+      return copy(f[from], part);
+    f.machine.points += part.count();
+    copyChanges(f[original], f[from], part);
   });
 }
 

@@ -3,6 +3,7 @@
 #include "simulator/Ops/Sw.h"
 
 #include "compiler/Dialect/ElementTypes.h"
+#include "compiler/Input/Types.h"
 #include "simulator/Ops/Expect.h"
 #include "simulator/Ops/Globals.h"
 #include "simulator/Ops/Ops.h"
@@ -13,6 +14,30 @@ namespace stepwell::sim {
 int64_t countBytes(const Array &buffer, Type type) {
   sw::PackedAttr packing = getPacking(type);
   return buffer.element.bytesFor(packing ? packing.getStorageSize() : buffer.count());
+}
+
+/// How the elements of `type` lie in memory, where IREE's `packed_storage` gives each i1 one bit.
+static Element getStoredElement(RankedTensorType type) {
+  Element element = Element::in(type);
+  if (hasPackedStorage(type) && element.bits == 1)
+    element.storedBits = 1;
+  return element;
+}
+
+void emitBitcast(Translator &t, TypedValue<RankedTensorType> source,
+                 TypedValue<RankedTensorType> result, ValueRange dynamicSizes) {
+  t.emit([from = t.array(source), given = getStoredElement(source.getType()),
+          wanted = getStoredElement(result.getType()), element = Element::in(result.getType()),
+          sizes = t.sizes(result.getType(), dynamicSizes), to = t.array(result)](Frame &f) {
+    Array bytes = Array::allocate(given, f[from].sizes);
+    if (int64_t size = wanted.bytesFor(countElements(f[sizes])); size != bytes.buffer->size)
+      illegal(Twine(bytes.buffer->size) + " bytes cannot be cast to " + Twine(size));
+    copy(f[from], bytes);
+    Array cast = bytes.view(wanted, 0, f[sizes]);
+    f[to] = wanted.storedBits == element.storedBits
+                ? cast
+                : Array::fromCells(element, cast.sizes, cast.readAll().data());
+  });
 }
 
 static void addChecks(Rules &rules) {
@@ -175,14 +200,7 @@ static void addBuffers(Rules &rules) {
     });
   });
   rules.add([](Translator &t, sw::BitcastOp op) {
-    t.emit([from = t.array(op.getSource()), element = Element::in(op.getType()),
-            sizes = t.sizes(op.getType(), op.getSizes()), to = t.array(op)](Frame &f) {
-      Array bytes = Array::allocate(f[from].element, f[from].sizes);
-      if (int64_t size = element.bytesFor(countElements(f[sizes])); size != bytes.buffer->size)
-        illegal(Twine(bytes.buffer->size) + " bytes cannot be cast to " + Twine(size));
-      copy(f[from], bytes);
-      f[to] = bytes.view(element, 0, f[sizes]);
-    });
+    emitBitcast(t, op.getSource(), op.getResult(), op.getSizes());
   });
 }
 

@@ -28,6 +28,10 @@ struct MultiplyAccumulate {
   bool isRhsUnsigned = false;
 };
 
+/// The same bytes as another tensor, for our `bitcast` and for IREE's.
+void emitBitcast(Translator &t, TypedValue<RankedTensorType> source,
+                 TypedValue<RankedTensorType> result, ValueRange dynamicSizes);
+
 } // namespace stepwell::sim
 
 #endif // STEPWELL_SIMULATOR_OPS_SW_H

@@ -54,6 +54,26 @@ def test_own_programs(stepwell, root, name):
 
 
 @pytest.mark.parametrize(
+    "body",
+    [
+        "%one = util.unfoldable_constant 1 : i32\n check.expect_true(%one) : i32",
+        "%bits = flow.tensor.bitcast %x : tensor<1xi8> -> !bits\n"
+        "%byte = flow.tensor.bitcast %bits : !bits -> tensor<1xi8>\n"
+        "check.expect_eq(%byte, %x) : tensor<1xi8>",
+    ],
+    ids=["a condition", "packed bits"],
+)
+def test_irees_ops_agree_with_ours(stepwell, body):
+    program = f"""!bits = tensor<8xi1, #iree_encoding.packed_storage>
+    func.func @f(%x: tensor<1xi8>) {{
+      {body}
+      check.expect_eq(%x, %x) : tensor<1xi8>
+      return
+    }}"""
+    assert_all_ran(stepwell("bisect", "-", input=program).stdout)
+
+
+@pytest.mark.parametrize(
     "part", [0, *(pytest.param(part, marks=pytest.mark.long) for part in range(1, CORPUS_PARTS))]
 )
 def test_the_corpus(stepwell, corpus, part):
