@@ -111,7 +111,7 @@ std::string formatJson(const sim::BisectResult &result) {
   return "{\"snapshots\": " + std::to_string(result.snapshots) +
          ", \"executed\": " + std::to_string(result.executed) +
          ", \"skipped\": " + std::to_string(result.snapshots - result.executed) +
-         ", \"verdict\": \"" + verdict + "\", \"culprit\": " + culprit + "}\n";
+         ", \"verdict\": " + sim::quoteJson(verdict) + ", \"culprit\": " + culprit + "}\n";
 }
 
 void writeReproducer(const std::string &path, const sim::Culprit &culprit, const TextSink &sink) {

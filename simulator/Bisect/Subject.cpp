@@ -200,8 +200,9 @@ bool Subject::addNoisyRun(double wrongShare) {
   bool isCheap = runs * estimateTime(first->run.extent) < kSpareSteps / 4;
   if (runs >= (isCheap ? kMostRuns : wrongShare < kGrossShare ? kMostCostlyRuns : kLeastRuns))
     return false;
-  Run run = execute(first->form, *first->inputs,
-                    {getStepLimit(), first->samplingBudget, uint64_t(++first->noisyRuns)});
+  Run run =
+      execute(first->form, *first->inputs,
+              {getStepLimit(), first->samplingBudget, static_cast<uint64_t>(++first->noisyRuns)});
   first->failsChecksWithNoise |= !run.failedExpectations.empty();
   for (auto [expected, noisy] : llvm::zip(first->expected, match(run)))
     if (noisy && expected.hasElementsLike(*noisy) && noisy->count() == expected.value.count())

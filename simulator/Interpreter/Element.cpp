@@ -90,9 +90,11 @@ Element Element::of(Type type) {
     element = of(vector.getElementType());
     constexpr int64_t kMostCells = int64_t{1} << 24;
     int64_t count = element.cells;
-    for (int64_t size : vector.getShape())
-      if (size > kMostCells || (count *= size) > kMostCells)
+    for (int64_t size : vector.getShape()) {
+      if (size > kMostCells || count * size > kMostCells)
         unsupported("a vector may have at most " + Twine(kMostCells) + " elements");
+      count *= size;
+    }
     element.cells = count;
   } else if (auto complex = dyn_cast<ComplexType>(type)) {
     element = of(complex.getElementType());

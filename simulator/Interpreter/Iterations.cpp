@@ -187,9 +187,11 @@ static int64_t runWhileIndependent(Machine &machine, int64_t count,
   int64_t next = 0;
   // Long enough for a dependence to show.
   while (next < 2 || meter.spent() < machine.options.samplingBudget / 8 ||
-         meter.estimate(next, count) <= budget)
-    if (!run(next++) || next == count)
+         meter.estimate(next, count) <= budget) {
+    bool isIndependent = run(next++);
+    if (!isIndependent || next == count)
       return next;
+  }
   // A loop that writes nothing has nothing to sample, and may be endless.
   if (loop.written.size() == loop.reused.size())
     return next;

@@ -11,7 +11,7 @@ constexpr int kDeepestCall = 1000;
 
 std::vector<Datum> Function::call(Machine &machine, std::vector<Datum> values) const {
   if (failure)
-    throw *failure;
+    throw *failure; // NOLINT(bugprone-exception-copy-constructor-throws)
   if (values.size() != arguments.size())
     illegal(Twine(values.size()) + " values are passed for " + Twine(arguments.size()) +
             " arguments");
@@ -34,7 +34,7 @@ const Function &Program::getFunction(Region &region) {
   // A recursive call finds the function while it is still being translated.
   if (auto found = functions.find(&region); found != functions.end()) {
     if (found->second->failure)
-      throw *found->second->failure;
+      throw *found->second->failure; // NOLINT(bugprone-exception-copy-constructor-throws)
     return *found->second;
   }
   if (region.empty())

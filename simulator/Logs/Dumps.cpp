@@ -177,7 +177,8 @@ std::optional<OpText> Statements::take() {
       continue;
     }
     ++line;
-    StringRef before(rest.data(), (comment ? std::exchange(comment, nullptr) : at) - rest.data());
+    StringRef before =
+        rest.take_front((comment ? std::exchange(comment, nullptr) : at) - rest.begin());
     if (depth <= 0 && !continues(before, StringRef(at, end - at)))
       break;
   }

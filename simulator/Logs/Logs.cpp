@@ -55,7 +55,7 @@ static std::string getText(const SourceFile &file, MLIRContext &context) {
 static std::string namePassAfter(StringRef path) {
   StringRef name = llvm::sys::path::filename(path);
   SmallVector<StringRef> groups;
-  return (llvm::Regex("\\.[0-9]+\\.([a-z-]+)\\.mlir$").match(name, &groups) ? groups[1] : name)
+  return (llvm::Regex(R"(\.[0-9]+\.([a-z-]+)\.mlir$)").match(name, &groups) ? groups[1] : name)
       .str();
 }
 

@@ -121,7 +121,7 @@ void emitDma(Translator &t, DmaStart dma) {
   IndexSlots amounts = t.indices(ValueRange{dma.count, dma.stride ? dma.stride : dma.count,
                                             dma.stride ? dma.chunk : dma.count});
   bool isSourceStrided = dma.stride && getSpeed(dma.from) <= getSpeed(dma.to);
-  t.emit([from = dma.from, to = dma.to, amounts, isSourceStrided](Frame &f) {
+  t.emit([from = std::move(dma.from), to = std::move(dma.to), amounts, isSourceStrided](Frame &f) {
     int64_t count = f[amounts[0]], stride = f[amounts[1]], chunk = f[amounts[2]];
     if (count < 0 || (count > 0 && chunk <= 0))
       illegal("cannot copy " + Twine(count) + " elements in chunks of " + Twine(chunk));
@@ -132,7 +132,8 @@ void emitDma(Translator &t, DmaStart dma) {
       run.sizes = {length};
       return run;
     };
-    for (uint64_t done = 0, spread = 0; done < uint64_t(count); done += chunk, spread += stride) {
+    for (uint64_t done = 0, spread = 0; done < static_cast<uint64_t>(count);
+         done += chunk, spread += stride) {
       int64_t length = std::min<int64_t>(chunk, count - done);
       copy(getRun(from, isSourceStrided ? spread : done, length),
            getRun(to, isSourceStrided ? done : spread, length));

@@ -49,7 +49,7 @@ struct RoundToF16 {
   /// Adding a number whose last place is the f16's rounds away all below that.
   static float round(float value) {
     float size = std::abs(value);
-    float binade = std::bit_cast<float>(std::bit_cast<uint32_t>(size) & 0x7F800000);
+    auto binade = std::bit_cast<float>(std::bit_cast<uint32_t>(size) & 0x7F800000);
     binade = binade < 0x1p-14F ? 0x1p-14F : binade;
     float magic = (binade > 0x1p15F ? 0x1p15F : binade) * 0x1p13F;
     size = size + magic - magic;
@@ -281,8 +281,8 @@ static int traceFactor(Value value, Block &body, Conversions &conversions) {
 }
 
 template <typename T, typename Rounding = Exact>
-static Contraction makeContraction(SmallVector<Conversions, 3> conversions,
-                                   llvm::SmallBitVector isReduced) {
+static Contraction makeContraction(const SmallVector<Conversions, 3> &conversions,
+                                   const llvm::SmallBitVector &isReduced) {
   return [=](Machine &machine, ArrayRef<int64_t> loops, ArrayRef<LoopOperand> operands) {
     Multiplier<T, Rounding>(machine, loops, operands, conversions, isReduced).run();
   };

@@ -230,7 +230,8 @@ static Array viewBinding(BufferRef buffer, const Element &element, int64_t offse
 }
 
 template <typename Op>
-static void translateSubspan(Translator &t, Op op, std::function<BufferRef(Frame &)> getBuffer) {
+static void translateSubspan(Translator &t, Op op,
+                             const std::function<BufferRef(Frame &)> &getBuffer) {
   auto bound = dyn_cast<iree::BoundTensorType>(op.getType());
   auto memref = dyn_cast<MemRefType>(op.getType());
   SmallVector<int64_t> strides;

@@ -264,14 +264,15 @@ static void translateMicrokernelCall(Translator &t, func::CallOp op, Microkernel
 void addIreeMicrokernelRules(Rules &rules) {
   rules.add([](Translator &t, iree::MicrokernelOp op) { translateMicrokernelOp(t, op); });
   Rules::Rule plainCall = rules.byName.lookup(func::CallOp::getOperationName());
-  rules.add([plainCall](Translator &t, func::CallOp op) {
+  rules.byName[func::CallOp::getOperationName()] = [plainCall](Translator &t, Operation *call) {
+    auto op = cast<func::CallOp>(call);
     Microkernel routine = findMicrokernel(op.getCallee());
     if (routine.run &&
         cast<FunctionOpInterface>(t.program.lookUp(op, op.getCalleeAttr())).isExternal())
       translateMicrokernelCall(t, op, routine);
     else
       plainCall(t, op);
-  });
+  };
 }
 
 } // namespace stepwell::sim

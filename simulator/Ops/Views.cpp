@@ -27,23 +27,25 @@ Sizes collapseSizes(ArrayRef<int64_t> sizes, ArrayRef<ReassociationIndices> grou
 void emitExpansion(Translator &t, OpOperand &source, ArrayRef<ReassociationIndices> groups,
                    IndexSlots sizes) {
   auto type = cast<ShapedType>(source.getOwner()->getResult(0).getType());
-  emitArrayFrom(t, source, [type, groups = groups.vec(), sizes](Frame &f, Array array) {
-    Sizes expanded = f[sizes];
-    if (collapseSizes(expanded, groups) != array.sizes || countElements(expanded) != array.count())
-      illegal("cannot expand " + formatShape(array.sizes) + " to " + formatShape(expanded));
-    Sizes strides(expanded.size(), 1);
-    for (auto [group, outer] : llvm::zip(groups, array.strides)) {
-      uint64_t stride = outer;
-      for (int64_t dimension : llvm::reverse(group)) {
-        strides[dimension] = stride;
-        stride *= expanded[dimension];
-      }
-    }
-    array.sizes = std::move(expanded);
-    array.strides = std::move(strides);
-    array.checkShape(type);
-    return array;
-  });
+  emitArrayFrom(
+      t, source, [type, groups = groups.vec(), sizes = std::move(sizes)](Frame &f, Array array) {
+        Sizes expanded = f[sizes];
+        if (collapseSizes(expanded, groups) != array.sizes ||
+            countElements(expanded) != array.count())
+          illegal("cannot expand " + formatShape(array.sizes) + " to " + formatShape(expanded));
+        Sizes strides(expanded.size(), 1);
+        for (auto [group, outer] : llvm::zip(groups, array.strides)) {
+          uint64_t stride = outer;
+          for (int64_t dimension : llvm::reverse(group)) {
+            strides[dimension] = stride;
+            stride *= expanded[dimension];
+          }
+        }
+        array.sizes = std::move(expanded);
+        array.strides = std::move(strides);
+        array.checkShape(type);
+        return array;
+      });
 }
 
 SmallVector<int64_t> readIntegers(const Array &array, StringRef use) {

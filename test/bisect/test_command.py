@@ -61,7 +61,8 @@ def test_the_first_results_can_be_checked_and_written(stepwell):
     right, wrong = (f"--expected_output=2x2xf32=58,64,139,{last}" for last in (154, 155))
     assert "[SUCCESS]" in stepwell("bisect", "-", *MATMUL_INPUTS, right, input=MATMUL).stdout
     done = stepwell("bisect", "-", *MATMUL_INPUTS, wrong, input=MATMUL, status=1)
-    assert "No culprit" in done.stdout and "[FAILED]" in done.stdout
+    assert "No culprit" in done.stdout
+    assert "[FAILED]" in done.stdout
     stepwell("bisect", "-", "--dim=d0=3", "--dim=d2=5", "--output=@c.npy", input=MATMUL)
     assert np.load("c.npy").shape == (3, 5)
 
@@ -133,7 +134,8 @@ def test_the_reproducer_holds_the_culprits_input_and_its_pass(stepwell, command)
     assert "Wrote 'r.mlir'" in report
     assert "arith.muli" in Path("r.mlir").read_text()
     after = command("stepwell-opt")("--run-reproducer", "r.mlir").stdout
-    assert "arith.subi" in after and "arith.muli" not in after
+    assert "arith.subi" in after
+    assert "arith.muli" not in after
 
 
 @pytest.mark.parametrize(

@@ -61,7 +61,9 @@ def try_fault(faulty, stepwell_run, verdict, tmp_path):
         culprit = verdict("p.mlir", f"--fault={seed}", *inputs, tool=faulty)["culprit"]
         # It may also see a fault that machine code survives, such as a read out of bounds.
         if changes or culprit:
-            assert culprit and culprit["pass"] == "plant-fault", (seed, planting.stderr, culprit)
+            assert culprit, (seed, planting.stderr)
+            assert culprit["pass"] == "plant-fault", (seed, planting.stderr, culprit)
+        print(seed, planting.stderr.strip(), "changes a result" if changes else "is harmless")
         return planting.stderr.split(": ")[1] if changes else None
 
     return try_fault

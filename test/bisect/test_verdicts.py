@@ -94,6 +94,17 @@ def test_the_tolerance_follows_the_length(culprit):
     assert not culprit(summation("f32", 50000), summation("f32", 50000, start="1.0e-4"))
 
 
+def test_a_sum_of_whole_numbers_has_no_rounding_to_hide_behind(culprit):
+    def floor_of_sum(addend):
+        t = "tensor<4x6xf32>"
+        before = f"""%w = math.floor %a : {t}
+        %c = arith.constant dense<{addend}> : {t}
+        %s = arith.addf %w, %c : {t}"""
+        return elementwise("math.floor %s", before=before)
+
+    assert culprit(floor_of_sum(5.0), floor_of_sum(6.0))["pass"] == "pass-1"
+
+
 def test_inputs_are_never_all_equal(culprit):
     first, second = (elementwise(f"arith.andi %a, {x}", "i1", "2") for x in ("%a", "%not"))
     second = second.replace("%r =", "%not = arith.constant dense<false> : tensor<2xi1>\n%r =")

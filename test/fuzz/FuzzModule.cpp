@@ -19,7 +19,7 @@ static void exercise(std::string_view bytes) {
   assert(readModule(rewritten).description == result.description);
 
   tools::Module module = tools::loadModuleBytes(nullptr, bytes);
-  for (const sw_function_info *function : tools::functionsOf(module))
+  for (const sw_function_info *function : module->functions())
     for (const sw_value_info *argument : std::span(function->arguments, function->argument_count))
       assert(tools::Type::of(*argument).mlirSpelling() == argument->type);
 }

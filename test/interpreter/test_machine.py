@@ -77,7 +77,8 @@ def test_the_step_limit_ends_a_loop_and_can_be_raised(run):
         "scf.yield %m : i32 }",
     )
     error = run(program, "--input=1000", "--step_limit=1000", status=1).stderr
-    assert "<stdin>:2:" in error and "raise --step_limit" in error
+    assert "<stdin>:2:" in error
+    assert "raise --step_limit" in error
     assert "i32=0" in run(program, "--input=1000", "--step_limit=10000").stdout
 
 
@@ -89,7 +90,8 @@ def test_endless_recursion_is_an_error(run):
 def test_an_unknown_op_is_named_before_anything_runs(run):
     body = 'vector.print str "started" %r = spirv.IAdd %x, %x : i32'
     done = run(returning("i32", body), "--input=1", status=1)
-    assert "spirv.IAdd" in done.stderr and "started" not in done.stdout
+    assert "spirv.IAdd" in done.stderr
+    assert "started" not in done.stdout
 
 
 def tiles(stride):
