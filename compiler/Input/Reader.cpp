@@ -234,28 +234,31 @@ static LogicalResult readBytecode(StringRef bytes, StringRef name, Block &top,
   return success(succeeded(result) && succeeded(checkNesting(top)));
 }
 
+/// Always fails, which hands the diagnostic on to the handler that prints it.
+static LogicalResult reword(bool isBinary, llvm::SourceMgr *sources, Diagnostic &diagnostic) {
+  std::string original = diagnostic.str();
+  std::optional<std::string> message;
+  if (auto place = dyn_cast<FileLineColLoc>(diagnostic.getLocation());
+      place && !isBinary && diagnostic.getSeverity() == DiagnosticSeverity::Error)
+    message = explainPastedText(sources->getMemoryBuffer(sources->getMainFileID())->getBuffer(),
+                                place.getLine());
+  if (!message)
+    message = rewordUnknownName(original, diagnostic.getLocation().getContext());
+  if (!message && isBinary && diagnostic.getSeverity() == DiagnosticSeverity::Error)
+    message =
+        "cannot read this MLIR bytecode, which may be damaged or from another MLIR: " + original;
+  if (message) {
+    diagnostic = Diagnostic(diagnostic.getLocation(), diagnostic.getSeverity());
+    diagnostic << *message;
+  }
+  return failure();
+}
+
 OwningOpRef<ModuleOp> parseProgram(StringRef bytes, StringRef name, llvm::SourceMgr &sources,
                                    MLIRContext *context) {
   bool isBinary = isBytecode(llvm::MemoryBufferRef(bytes, name));
-  // Failing hands the diagnostic on to the handler that prints it.
-  ScopedDiagnosticHandler reword(context, [&](Diagnostic &diagnostic) {
-    std::string original = diagnostic.str();
-    std::optional<std::string> message;
-    if (auto place = dyn_cast<FileLineColLoc>(diagnostic.getLocation());
-        place && !isBinary && diagnostic.getSeverity() == DiagnosticSeverity::Error)
-      message = explainPastedText(sources.getMemoryBuffer(sources.getMainFileID())->getBuffer(),
-                                  place.getLine());
-    if (!message)
-      message = rewordUnknownName(original, context);
-    if (!message && isBinary && diagnostic.getSeverity() == DiagnosticSeverity::Error)
-      message =
-          "cannot read this MLIR bytecode, which may be damaged or from another MLIR: " + original;
-    if (message) {
-      diagnostic = Diagnostic(diagnostic.getLocation(), diagnostic.getSeverity());
-      diagnostic << *message;
-    }
-    return failure();
-  });
+  ScopedDiagnosticHandler handler(
+      context, [&](Diagnostic &diagnostic) { return reword(isBinary, &sources, diagnostic); });
 
   // What was read before a crash may not be safe to destroy, so on failure it is left.
   auto top = std::make_unique<Block>();
@@ -292,6 +295,10 @@ OwningOpRef<ModuleOp> parseProgram(StringRef bytes, StringRef name, llvm::Source
 OwningOpRef<ModuleOp> readProgram(StringRef bytes, StringRef name, llvm::SourceMgr &sources,
                                   MLIRContext *context) {
   OwningOpRef<ModuleOp> program = parseProgram(bytes, name, sources, context);
+  // A log whose dumps are functions parses, and only the verifier finds them repeated.
+  bool isBinary = isBytecode(llvm::MemoryBufferRef(bytes, name));
+  ScopedDiagnosticHandler handler(
+      context, [&](Diagnostic &diagnostic) { return reword(isBinary, &sources, diagnostic); });
   return program && succeeded(verifyProgram(*program)) ? std::move(program) : nullptr;
 }
 
