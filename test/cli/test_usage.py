@@ -10,7 +10,7 @@ import pytest
 
 from cli.helpers import MATMUL, MATMUL_INPUTS, MATMUL_OUTPUT, assert_error, identity
 
-COMMANDS = ["compile", "run", "check", "bench", "devices", "targets"]
+COMMANDS = ["compile", "run", "check", "bench", "bisect", "devices", "targets"]
 
 
 def test_help_lists_every_command_with_an_example(stepwell):
@@ -105,8 +105,11 @@ def test_a_function_must_be_chosen_among_several(stepwell_run, compile_text):
 def test_devices(stepwell, stepwell_run):
     listing = stepwell("devices").stdout
     assert listing.startswith("cpu  ")
-    assert stepwell_run("devices").stdout == listing
-    assert stepwell_run("--list_devices").stdout == listing
+    # The interpreter needs MLIR, which stepwell-run lacks.
+    *others, reference = listing.splitlines()
+    assert reference.startswith("reference  ")
+    assert stepwell_run("devices").stdout.split() == " ".join(others).split()
+    assert stepwell_run("--list_devices").stdout == stepwell_run("devices").stdout
     assert stepwell("run", "--list-devices").stdout == listing
 
 
