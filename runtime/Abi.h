@@ -51,6 +51,64 @@ struct KernelEnv {
   Status (*fail)(const KernelEnv *env, const char *message, const int64_t *values, int64_t count);
 };
 
+//===--- Kernels on a GPU ---------------------------------------------------------------------===//
+
+// Such a kernel is still a function for the host. It runs when its dispatch is submitted, works out
+// its grids, and launches a shader for each.
+
+/// A binding or scratch, in the driver's own terms.
+struct GpuMemory;
+
+struct LaunchBuffer {
+  GpuMemory *memory;
+  /// How many the shader may touch, from the first. It may read on to the end of a 4-byte word.
+  int64_t bytes;
+  int64_t isWritten;
+};
+
+/// A shader gets a list of 32-bit words: the number of the first workgroup of this part of the
+/// grid, each buffer's distance in bytes from the start of its descriptor, and then its own words.
+/// The first `kPushedWords` are push constants. Any later word i is word i of its record.
+inline constexpr int64_t kPushedWords = 32;
+
+/// A record is memory for one launch alone. It starts as zeros, but for those later words.
+enum RecordWord : int64_t {
+  /// Not zero if a check has failed. The thread that made it so has written the words below.
+  kRecordHasFailed,
+  /// Indexes `Shader::messages`.
+  kRecordMessage,
+  /// The message's values: 64 bits each, low word first, up to `kPushedWords`.
+  kRecordValues,
+};
+
+struct Shader {
+  const char *name;
+  /// SPIR-V 1.3, with one entry point of that name. Null past the last shader.
+  const uint32_t *code;
+  int64_t codeBytes;
+  int64_t bufferCount;
+  /// Buffer i is in descriptor min(i, slotCount - 1) of set 0, so the last may hold several. The
+  /// distance of each is a multiple of 16 if its binding's offset is.
+  int64_t slotCount;
+  /// If set, descriptor `slotCount` is its record.
+  int64_t hasRecord;
+  int64_t ownWordCount;
+  const char *const *messages;
+};
+
+struct LaunchEnv {
+  /// Runs `workgroups` of a shader, if that is positive. Launches of one kernel run in order.
+  Status (*launch)(const LaunchEnv *env, int64_t shader, int64_t workgroups,
+                   const LaunchBuffer *buffers, const uint32_t *ownWords);
+  /// Memory for this kernel's launches. Null on failure, and not null for zero bytes.
+  GpuMemory *(*scratch)(const LaunchEnv *env, int64_t bytes);
+  /// As in `KernelEnv`.
+  Status (*fail)(const LaunchEnv *env, const char *message, const int64_t *values, int64_t count);
+};
+
+using GpuKernel = Status (*)(const LaunchEnv *env, GpuMemory *const *bindings,
+                             const uint64_t *scalars);
+
 //===--- Host code ----------------------------------------------------------------------------===//
 
 /// One running call of an exported function.
@@ -154,6 +212,8 @@ using Function = Status (*)(const HostTable *table, Call *call, const uint64_t *
 /// the module's signatures, and an array of `Kernel` that `Opcode::Dispatch` indexes.
 inline constexpr char kFunctionsSymbol[] = "stepwell_functions";
 inline constexpr char kKernelsSymbol[] = "stepwell_kernels";
+/// For a GPU those are `GpuKernel`, and it also exports this array of `Shader`.
+inline constexpr char kShadersSymbol[] = "stepwell_shaders";
 
 } // namespace stepwell::abi
 
