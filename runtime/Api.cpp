@@ -6,6 +6,8 @@
 #include "runtime/Context.h"
 #include "runtime/ElementType.h"
 
+#include <cstring>
+
 using namespace stepwell;
 
 namespace {
@@ -224,8 +226,12 @@ Status applyOptions(const sw_call_options &options, CallRequest &request) {
   STEPWELL_TRY(checkStruct(options, "sw_call_options"));
   request.cancellation = options.cancellation;
   if (sw_call_statistics *statistics = options.statistics) {
-    STEPWELL_TRY(checkStruct(*statistics, "sw_call_statistics"));
-    *statistics = {.struct_size = statistics->struct_size};
+    // The first header's ended before the device's time.
+    size_t size = statistics->struct_size;
+    if (size != offsetof(sw_call_statistics, device_nanoseconds))
+      STEPWELL_TRY(checkStruct(*statistics, "sw_call_statistics"));
+    std::memset(statistics, 0, size);
+    statistics->struct_size = size;
     request.statistics = statistics;
   }
   return {};

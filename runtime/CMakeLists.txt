@@ -1,6 +1,14 @@
 add_compile_options(-O2 -fvisibility=hidden -fvisibility-inlines-hidden)
 find_package(Threads REQUIRED)
 
+# Only Vulkan's headers are needed: its loader is opened at run time.
+include(CheckIncludeFile)
+check_include_file(vulkan/vulkan_core.h STEPWELL_HAS_VULKAN_HEADERS)
+if(NOT STEPWELL_HAS_VULKAN_HEADERS)
+  unset(STEPWELL_HAS_VULKAN_HEADERS CACHE)
+  message(FATAL_ERROR "Vulkan's headers, 1.3 or later, are missing (Debian: libvulkan-dev)")
+endif()
+
 # The compiler links this alone.
 add_library(stepwell_module_file STATIC ArenaPlan.cpp ModuleFile.cpp Packing.cpp)
 
@@ -30,6 +38,16 @@ add_library(stepwell_runtime STATIC
   Stream.cpp
   Text.cpp
   ThreadPool.cpp
+  Vulkan/Adapter.cpp
+  Vulkan/Batch.cpp
+  Vulkan/Gpu.cpp
+  Vulkan/Instance.cpp
+  Vulkan/Launcher.cpp
+  Vulkan/MemoryPool.cpp
+  Vulkan/Pipelines.cpp
+  Vulkan/Result.cpp
+  Vulkan/VulkanDriver.cpp
+  Vulkan/VulkanQueue.cpp
   Weights.cpp)
 set_source_files_properties(Api.cpp PROPERTIES
   COMPILE_DEFINITIONS STEPWELL_RUNTIME_VERSION="${PROJECT_VERSION}")

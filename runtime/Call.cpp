@@ -117,6 +117,8 @@ Status Call::run(const Module &callee, const DeviceBuffer &calleeGlobals,
     statistics->dispatches = recorder.dispatches;
     statistics->peak_bytes = stream.peakBytes();
     statistics->temporary_bytes = stream.temporaryBytes();
+    if (statistics->struct_size > offsetof(sw_call_statistics, device_nanoseconds))
+      statistics->device_nanoseconds = stream.deviceNanoseconds();
   }
   stream.end();
   frame.end();

@@ -163,6 +163,14 @@ public:
   size_t threads() const override { return threadCount; }
   Allocator &hostAllocator() override { return *allocator; }
 
+  std::string findLacking(std::span<const std::string> features) const override {
+    std::vector<std::string> lacking;
+    for (const std::string &feature : features)
+      if (!hostHasFeature(feature))
+        lacking.push_back(feature);
+    return lacking.empty() ? "" : join(lacking) + ", which this CPU lacks";
+  }
+
   Status allocate(size_t bytes, DeviceBuffer &buffer) override {
     Memory memory;
     STEPWELL_TRY(allocator->allocate(bytes, memory));
@@ -237,13 +245,15 @@ std::span<const sw_device_info> listCpus() noexcept {
   return {&kInfo, 1};
 }
 
-Status openCpu(size_t, const sw_device_options &options, std::unique_ptr<Device> &device) {
+Status openCpu(size_t index, const sw_device_options &options, std::unique_ptr<Device> &device) {
+  if (index > 0)
+    return {SW_NOT_FOUND, "all of this machine's CPUs are the one device 'cpu'"};
   device = std::make_unique<CpuDevice>(options.threads ? options.threads : defaultThreads());
   return {};
 }
 
 } // namespace
 
-constinit const Driver kCpuDriver{listCpus, openCpu};
+constinit const Driver kCpuDriver{"cpu", listCpus, openCpu};
 
 } // namespace stepwell

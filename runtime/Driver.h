@@ -103,6 +103,8 @@ public:
 
   /// The most working memory that any one kernel needed, in what the last `wait` covered.
   virtual size_t scratchBytes() const = 0;
+  /// What the device's own clock gave its kernels and copies there. Zero if it has none.
+  virtual uint64_t deviceNanoseconds() const { return 0; }
 };
 
 /// Safe from any thread. It outlives all that it creates.
@@ -112,6 +114,8 @@ public:
 
   /// What `ModuleVariant::device` says for the variants that it runs.
   virtual std::string_view kind() const = 0;
+  /// Those of a variant's `features` that it lacks, to follow "needs". Empty if it has them all.
+  virtual std::string findLacking(std::span<const std::string> features) const = 0;
   /// The host threads that work on one call.
   virtual size_t threads() const = 0;
   /// Host memory that moves to and from the device as fast as any can.
@@ -143,15 +147,21 @@ inline void DeviceBuffer::Free::operator()(void *allocation) const {
 Status copyToDevice(Device &device, std::string_view bytes, DeviceBuffer &buffer);
 
 struct Driver {
+  /// Its devices are called this with "://N" after it. Alone, it means the first.
+  std::string_view name;
   /// The devices that it finds on this machine. They live until the process ends.
   std::span<const sw_device_info> (*devices)() noexcept;
-  /// Opens `devices()[index]`.
+  /// Opens `devices()[index]`, or says why there is none.
   Status (*open)(size_t index, const sw_device_options &options, std::unique_ptr<Device> &device);
 };
+
+/// N for "`driver`://N", and 0 for `driver` alone.
+std::optional<size_t> parseDeviceName(std::string_view name, std::string_view driver);
 
 /// Device number `index` among those of all drivers, or null past the last.
 const sw_device_info *deviceAt(size_t index);
 
+/// Starts no driver but the one that `name` belongs to, unless it belongs to none.
 Status openDevice(std::string_view name, const sw_device_options &options,
                   std::unique_ptr<Device> &device);
 

@@ -38,11 +38,16 @@ struct GpuFeature {
 
 /// Stored modules use these names.
 inline constexpr GpuFeature kGpuFeatures[] = {
-    {"int64", &GpuFeatures::int64},       {"float64", &GpuFeatures::float64},
-    {"storage8", &GpuFeatures::storage8}, {"storage16", &GpuFeatures::storage16},
-    {"dot", &GpuFeatures::dot},           {"float-controls", &GpuFeatures::floatControls},
-    {"subgroup", &GpuFeatures::subgroup}, {"threads", &GpuFeatures::threads},
-    {"shared", &GpuFeatures::sharedBytes}, {"buffers", &GpuFeatures::buffers},
+    {"int64", &GpuFeatures::int64},
+    {"float64", &GpuFeatures::float64},
+    {"storage8", &GpuFeatures::storage8},
+    {"storage16", &GpuFeatures::storage16},
+    {"dot", &GpuFeatures::dot},
+    {"float-controls", &GpuFeatures::floatControls},
+    {"subgroup", &GpuFeatures::subgroup},
+    {"threads", &GpuFeatures::threads},
+    {"shared", &GpuFeatures::sharedBytes},
+    {"buffers", &GpuFeatures::buffers},
 };
 
 /// Such as "int64" and "threads=256". Leaves out what every device has.

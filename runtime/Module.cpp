@@ -14,17 +14,14 @@ namespace stepwell {
 namespace {
 
 /// Empty if the variant can run.
-std::string findObstacle(const ModuleVariant &variant, std::string_view deviceKind) {
-  if (variant.device != deviceKind)
-    return "is for the device '" + variant.device + "', not '" + std::string(deviceKind) + "'";
+std::string findObstacle(const ModuleVariant &variant, const Device &device) {
+  if (variant.device != device.kind())
+    return "is for the device '" + variant.device + "', not '" + std::string(device.kind()) + "'";
   if (variant.architecture != kHostArchitecture)
     return "is for " + variant.architecture + ", but this machine is " +
            std::string(kHostArchitecture);
-  std::vector<std::string> lacking;
-  for (const std::string &feature : variant.features)
-    if (!hostHasFeature(feature))
-      lacking.push_back(feature);
-  return lacking.empty() ? "" : "needs " + join(lacking) + ", which this CPU lacks";
+  std::string lacking = device.findLacking(variant.features);
+  return lacking.empty() ? "" : "needs " + lacking;
 }
 
 /// For what cannot be mapped, such as a pipe. Stops early on what is no module: it may never end.
@@ -44,12 +41,12 @@ Status readStream(const FileDescriptor &file, std::string &bytes) {
 
 } // namespace
 
-Status chooseVariant(std::span<const ModuleVariant> variants, std::string_view deviceKind,
+Status chooseVariant(std::span<const ModuleVariant> variants, const Device &device,
                      size_t &chosen) {
   const ModuleVariant *best = nullptr;
   std::vector<std::string> obstacles;
   for (const ModuleVariant &variant : variants) {
-    if (std::string obstacle = findObstacle(variant, deviceKind); !obstacle.empty())
+    if (std::string obstacle = findObstacle(variant, device); !obstacle.empty())
       obstacles.push_back(variant.target + " " + obstacle);
     else if (!best || variant.features.size() > best->features.size())
       best = &variant;
@@ -86,7 +83,7 @@ Status Module::loadBytes(Device *device, std::string_view bytes) {
   if (!device)
     return {};
   size_t chosen = 0;
-  STEPWELL_TRY(chooseVariant(read.description->variants, device->kind(), chosen));
+  STEPWELL_TRY(chooseVariant(read.description->variants, *device, chosen));
   variants[chosen].info.is_loaded = true;
   return loadVariant(*device, read.description->variants[chosen]);
 }

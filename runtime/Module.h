@@ -11,10 +11,9 @@
 
 namespace stepwell {
 
-/// Picks the variant with the most features among those that a device of `deviceKind` on this
-/// machine can run; of equals, the first. The error says why each one cannot.
-Status chooseVariant(std::span<const ModuleVariant> variants, std::string_view deviceKind,
-                     size_t &chosen);
+/// Picks the variant with the most features among those that `device` can run; of equals, the
+/// first. The error says why each one cannot.
+Status chooseVariant(std::span<const ModuleVariant> variants, const Device &device, size_t &chosen);
 
 /// A function as its callers see it.
 struct ExportedFunction {

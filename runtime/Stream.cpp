@@ -12,7 +12,7 @@ Stream::Stream(Device &device)
 
 void Stream::begin(const sw_cancellation *callCancellation) {
   cancellation = callCancellation;
-  heldBytes = peak = allocatedBytes = peakAllocated = 0;
+  heldBytes = peak = allocatedBytes = peakAllocated = nanoseconds = 0;
 }
 
 void Stream::end() noexcept {
@@ -90,6 +90,7 @@ Status Stream::flush() noexcept {
     status = guard([&] { return queue->wait(queue->submit(*commands, cancellation)); });
     commands->reset();
     peak = std::max(peak, heldBytes + queue->scratchBytes());
+    nanoseconds += queue->deviceNanoseconds();
   }
   for (abi::Buffer *buffer : released) {
     heldBytes -= buffer->bytes;

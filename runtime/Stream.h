@@ -51,6 +51,7 @@ public:
   size_t peakBytes() const { return peak; }
   /// The most that `allocate` held.
   size_t temporaryBytes() const { return peakAllocated; }
+  uint64_t deviceNanoseconds() const { return nanoseconds; }
 
 private:
   /// Bounds the memory that a long loop of dispatches takes up.
@@ -78,6 +79,7 @@ private:
   size_t peak = 0;
   size_t allocatedBytes = 0;
   size_t peakAllocated = 0;
+  uint64_t nanoseconds = 0;
 };
 
 } // namespace stepwell

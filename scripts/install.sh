@@ -2,7 +2,8 @@
 # Installs what is missing for the named groups: build, run, test, long, lint.
 #
 # Debian 12 gets its packages from apt. Any other system gets a list of what is needed, and goes on
-# if the tools are there. Python packages go into build/venv, from requirements/GROUP.txt.
+# if the tools are there. Python packages go into build/venv, from requirements/GROUP.txt, and a
+# recent lavapipe into build/lavapipe where there is micromamba.
 
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -19,6 +20,7 @@ build liblld-22-dev -
 build llvm-22-dev -
 build libmlir-22-dev -
 build mlir-22-tools -
+build libvulkan-dev -
 build libxxhash-dev -
 build libzstd-dev -
 build zlib1g-dev -
@@ -31,6 +33,11 @@ test libgtest-dev -
 test libgmock-dev -
 test qemu-user qemu-aarch64
 test libstdc++-12-dev-arm64-cross /usr/aarch64-linux-gnu/lib
+test libvulkan1 -
+test mesa-vulkan-drivers -
+test vulkan-validationlayers -
+test spirv-tools spirv-val
+test chromium-common -
 long python3-venv python3
 lint python3-venv python3
 lint git git
@@ -39,6 +46,7 @@ lint clang-tidy-22 clang-tidy-22
 lint clang-tools-22 clang-scan-deps-22
 '
 VENV=build/venv
+LAVAPIPE=build/lavapipe
 
 die() {
   echo "error: $*" >&2
@@ -112,6 +120,22 @@ install_python_packages() {
   echo "$wanted" >"$stamp"
 }
 
+# Debian's lavapipe is from 2022. The tests also use a recent one, and do without if it is absent.
+install_new_lavapipe() {
+  command -v micromamba >/dev/null || return 0
+  # Like a venv, it holds its own path.
+  [[ $(cat $LAVAPIPE/made-in 2>/dev/null) != "$PWD" ]] || return 0
+  echo "Installing with micromamba into $LAVAPIPE: mesa-lavapipe"
+  rm -rf $LAVAPIPE
+  if micromamba create --yes --quiet --prefix "$PWD/$LAVAPIPE" --override-channels \
+    --channel conda-forge mesa-lavapipe; then
+    echo "$PWD" >$LAVAPIPE/made-in
+  else
+    rm -rf $LAVAPIPE
+    echo "warning: micromamba failed; the tests go on without the newer lavapipe" >&2
+  fi
+}
+
 for group in "${@:-}"; do
   [[ -n $(needs "$group") ]] || die "usage: $0 {build|run|test|long|lint}..."
 done
@@ -123,3 +147,4 @@ else
   python=python3
 fi
 for group in "$@"; do install_python_packages $python "$group"; done
+if [[ " $* " == *" test "* ]]; then install_new_lavapipe; fi

@@ -24,6 +24,8 @@ constexpr size_t kMostRuns = 100'000;
 struct Measurement {
   double medianMilliseconds = 0;
   double minMilliseconds = 0;
+  /// The median by a GPU's own clock. Zero on the CPU.
+  double deviceMilliseconds = 0;
   size_t runs = 0;
   double gflops = 0;
   double compileMilliseconds = 0;
@@ -31,8 +33,15 @@ struct Measurement {
   uint64_t temporaryBytes = 0;
 };
 
+/// Sorts them too.
+double medianOf(std::vector<double> &times) {
+  std::ranges::sort(times);
+  return (times[(times.size() - 1) / 2] + times[times.size() / 2]) / 2;
+}
+
 Measurement measure(const Callable &function, const std::vector<Value> &inputs) {
   std::vector<double> times;
+  std::vector<double> deviceTimes;
   uint64_t operations = 0;
   uint64_t peakBytes = 0;
   uint64_t temporaryBytes = 0;
@@ -41,6 +50,7 @@ Measurement measure(const Callable &function, const std::vector<Value> &inputs) 
          (times.size() < kMostRuns && stopwatch.milliseconds() < kTimingMilliseconds)) {
     Callable::Outcome outcome = function.call(inputs);
     times.push_back(outcome.milliseconds);
+    deviceTimes.push_back(static_cast<double>(outcome.statistics.device_nanoseconds) / 1e6);
     operations += outcome.statistics.operations;
     peakBytes = std::max(peakBytes, outcome.statistics.peak_bytes);
     temporaryBytes = std::max(temporaryBytes, outcome.statistics.temporary_bytes);
@@ -48,12 +58,12 @@ Measurement measure(const Callable &function, const std::vector<Value> &inputs) 
   for (const Value &input : inputs)
     peakBytes += input.type.byteSize();
 
-  std::ranges::sort(times);
   size_t runs = times.size();
-  double median = (times[(runs - 1) / 2] + times[runs / 2]) / 2;
+  double median = medianOf(times);
   double operationsPerCall = static_cast<double>(operations) / static_cast<double>(runs);
   return {.medianMilliseconds = median,
           .minMilliseconds = times.front(),
+          .deviceMilliseconds = medianOf(deviceTimes),
           .runs = runs,
           .gflops = median > 0 ? operationsPerCall / median / 1e6 : 0,
           .peakBytes = peakBytes,
@@ -72,7 +82,9 @@ std::string formatJson(const Measurement &m) {
          ", \"gflops\": " + number(m.gflops) +
          ", \"compile_ms\": " + number(m.compileMilliseconds) +
          ", \"peak_bytes\": " + std::to_string(m.peakBytes) +
-         ", \"temporary_bytes\": " + std::to_string(m.temporaryBytes) + "}\n";
+         ", \"temporary_bytes\": " + std::to_string(m.temporaryBytes) +
+         (m.deviceMilliseconds > 0 ? ", \"device_ms\": " + number(m.deviceMilliseconds) : "") +
+         "}\n";
 }
 
 std::string formatTable(const Measurement &m) {
@@ -81,19 +93,21 @@ std::string formatTable(const Measurement &m) {
                {"runs", std::to_string(m.runs)},
                {"rate", number(m.gflops, 4) + " GFLOP/s"},
                {"peak memory", counted(m.peakBytes, "byte")}};
+  if (m.deviceMilliseconds > 0)
+    rows.insert(rows.begin() + 2, {"on device", number(m.deviceMilliseconds, 5) + " ms"});
   if (m.compileMilliseconds > 0)
     rows.emplace_back("compile", number(m.compileMilliseconds, 5) + " ms");
   return formatColumns(rows);
 }
 
 std::string describeCall(const Callable &function, const std::vector<Value> &inputs,
-                         const NamedSizes &sizes, size_t threads) {
+                         const NamedSizes &sizes, const std::string &place) {
   std::vector<std::string> types;
   types.reserve(inputs.size());
   for (const Value &input : inputs)
     types.push_back(input.type.mlirSpelling());
-  std::string text = std::string("BENCH @") + function.info().name + "(" + join(types) + ") on " +
-                     counted(threads, "thread") + "\n";
+  std::string text =
+      std::string("BENCH @") + function.info().name + "(" + join(types) + ") on " + place + "\n";
   if (sizes.empty())
     return text;
   text += "sizes:";
@@ -105,8 +119,8 @@ std::string describeCall(const Callable &function, const std::vector<Value> &inp
 bool bench(const Tool &tool, const Arguments &arguments) {
   std::string path = singleFile(arguments);
   Device device = openDevice(arguments);
-  Allocator allocator = allocatorOf(device);
   LoadedModule loaded = loadFile(tool, arguments, device, path);
+  Allocator allocator = allocatorOf(device);
   Callable function = findFunction(arguments, loaded.module);
 
   ValueList given = readInputs(function.info(), listInputs(arguments, function.info()),
@@ -119,7 +133,10 @@ bool bench(const Tool &tool, const Arguments &arguments) {
 
   bool json = arguments.isOn(kJsonFlag);
   TextSink sink = json ? printAside : print;
-  sink(describeCall(function, inputs, sizes, sw_device_threads(device.get())));
+  std::string target = loaded.module->target();
+  bool isOnCpu = target.empty() || target.starts_with("cpu");
+  sink(describeCall(function, inputs, sizes,
+                    isOnCpu ? counted(sw_device_threads(device.get()), "thread") : target));
 
   // Only the first call's results are what `run` would give: later ones see changed globals.
   Stopwatch warmUp;

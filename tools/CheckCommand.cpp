@@ -53,7 +53,8 @@ bool check(const Tool &tool, const Arguments &arguments) {
     Module module;
     std::vector<std::string> tests;
     if (!succeeds([&] {
-          module = loadFile(tool, arguments, device, path).module;
+          Device chosen = device;
+          module = loadFile(tool, arguments, chosen, path).module;
           tests = findTests(module, path);
         })) {
       ++failedFiles;

@@ -32,6 +32,11 @@ public:
   std::vector<std::string> files;
 
   void add(const Flag &flag, std::string value) { given[&flag].push_back(std::move(value)); }
+  void replace(const Flag &flag, std::vector<std::string> values) {
+    given.erase(&flag);
+    for (std::string &value : values)
+      add(flag, std::move(value));
+  }
 
   /// Each value given, in order.
   std::vector<std::string> all(const Flag &flag) const;

@@ -48,10 +48,16 @@ std::string compileToModule(std::string_view source, const std::string &sourceNa
 
 std::string describeNeeds(const std::vector<CompiledVariant> &variants) {
   std::string text;
-  for (const CompiledVariant &variant : variants)
-    text += variant.target + (variant.features.empty()
-                                  ? " needs no CPU features beyond its architecture's baseline\n"
-                                  : " needs the CPU features " + join(variant.features) + "\n");
+  for (const CompiledVariant &variant : variants) {
+    bool isGpu = variant.target.starts_with("vulkan");
+    std::string features = isGpu ? "GPU features " : "CPU features ";
+    text += variant.target + " needs ";
+    if (variant.features.empty())
+      text += "no " + features + "beyond " + (isGpu ? "Vulkan 1.1" : "its architecture's baseline");
+    else
+      text += "the " + features + join(variant.features);
+    text += "\n";
+  }
   return text;
 }
 

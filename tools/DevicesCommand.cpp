@@ -13,9 +13,12 @@ bool devices(const Tool &tool, const Arguments &) {
   Rows rows;
   while (const sw_device_info *device = sw_device_at(rows.size()))
     rows.emplace_back(device->name, device->description);
-  if (tool.compiler)
+  if (tool.compiler) {
+    rows.emplace_back(kSimulatorDevice,
+                      "The simulator, which runs a GPU's kernels thread by thread");
     rows.emplace_back(kReferenceDevice,
                       "The interpreter, which runs a program as written, and checks it");
+  }
   print(formatColumns(rows));
   return true;
 }

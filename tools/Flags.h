@@ -10,14 +10,15 @@
 
 namespace stepwell::tools {
 
-inline constexpr Flag kTargetFlag{"--target", "T", "Compile for T; repeatable (default: cpu)"};
+inline constexpr Flag kTargetFlag{"--target", "T",
+                                  "Compile for T; repeatable (default: the device's)"};
 inline constexpr Flag kOutputFileFlag{"-o", "OUT", "Where to write; - is standard output"};
 inline constexpr Flag kCompileToFlag{"--compile-to", "PHASE", "Stop after PHASE and write MLIR"};
 inline constexpr Flag kCompileFromFlag{"--compile-from", "PHASE", "Resume after PHASE"};
-inline constexpr Flag kEmitFlag{"--emit", "KIND", "Write llvm, asm or object, not a module"};
+inline constexpr Flag kEmitFlag{"--emit", "KIND", "Write llvm, asm, object or spirv, not a module"};
 
 inline constexpr Flag kModuleFlag{"--module", "FILE", "Another way to give FILE"};
-inline constexpr Flag kDeviceFlag{"--device", "D", "Run on D (default: cpu)"};
+inline constexpr Flag kDeviceFlag{"--device", "D", "Run on D (default: cpu, or the target's)"};
 inline constexpr Flag kThreadsFlag{"--threads", "N", "Use N threads (default: every usable CPU)"};
 inline constexpr Flag kParametersFlag{"--parameters", "[SCOPE=]FILE",
                                       "Weights in a .safetensors file; repeatable"};

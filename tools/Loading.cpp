@@ -2,6 +2,7 @@
 
 #include "tools/Loading.h"
 
+#include "runtime/Driver.h"
 #include "runtime/ModuleFile.h"
 #include "tools/Error.h"
 #include "tools/Flags.h"
@@ -24,22 +25,61 @@ void checkTargets(const Arguments &arguments, const Module &module, const std::s
                 join(targets) + "; leave out --target, or give the program");
 }
 
-bool wantsReference(const Arguments &arguments) {
-  return arguments.last(kDeviceFlag) == kReferenceDevice;
+constexpr std::string_view kVulkan = "vulkan";
+
+/// Such as "cpu" for "cpu:aarch64".
+std::string familyOf(const std::string &target) { return target.substr(0, target.find(':')); }
+
+/// Nothing if the flags leave the choice open.
+std::optional<std::string> chooseDevice(const Arguments &arguments) {
+  if (std::optional<std::string> given = arguments.last(kDeviceFlag))
+    return given;
+  std::vector<std::string> targets = arguments.all(kTargetFlag);
+  if (targets.empty())
+    return std::nullopt;
+  if (std::ranges::any_of(targets, [](const auto &t) { return familyOf(t) != kVulkan; }))
+    return "cpu";
+  // "vulkan:1" is compiled for the device "vulkan://1".
+  std::string numbered = "vulkan://" + targets.front().substr(targets.front().find(':') + 1);
+  return parseDeviceName(numbered, kVulkan) ? numbered : std::string(kVulkan);
 }
 
-Module loadOnReference(const Tool &tool, const Arguments &arguments, InputFile &file,
+bool isInterpreted(const Arguments &arguments) {
+  std::optional<std::string> device = arguments.last(kDeviceFlag);
+  return device == kReferenceDevice || device == kSimulatorDevice;
+}
+
+Module loadInterpreted(const Tool &tool, const Arguments &arguments, InputFile &file,
                        bool isModule) {
+  std::string device = arguments.last(kDeviceFlag).value_or("");
+  std::string flag = "--device=" + device;
   if (!tool.compiler)
-    throw Error("--device=reference runs programs, not modules, and only 'stepwell' has it");
+    throw Error(flag + " runs programs, not modules, and only 'stepwell' has it");
   if (isModule)
-    throw Error(quote(file.name()) + " is a compiled module, but --device=reference runs programs");
-  if (arguments.last(kTargetFlag))
-    throw Error("--device=reference runs the program as written, and takes no --target");
-  return tool.compiler->interpret(file, arguments);
+    throw Error(quote(file.name()) + " is a compiled module, but " + flag + " runs programs");
+  if (device == kReferenceDevice && arguments.last(kTargetFlag))
+    throw Error(flag + " runs the program as written, and takes no --target");
+  return tool.compiler->interpret(file, withImpliedTarget(arguments));
 }
 
-LoadedModule loadOrCompile(const Tool &tool, const Arguments &arguments, const Device &device,
+/// `load` takes a device, or null to describe the module. That reads all of it once more, so the
+/// default device is tried first.
+template <typename Load>
+Module loadOnItsDevice(const Arguments &arguments, Device &device, Load load) {
+  if (chooseDevice(arguments))
+    return load(device);
+  try {
+    return load(device);
+  } catch (const Error &) {
+    std::vector<std::string> kinds = load(nullptr)->deviceKinds();
+    if (kinds.empty() || std::ranges::count(kinds, "cpu") > 0)
+      throw;
+    device = openDevice(kinds.front(), 0);
+    return load(device);
+  }
+}
+
+LoadedModule loadOrCompile(const Tool &tool, const Arguments &arguments, Device &device,
                            const std::string &path) {
   constexpr size_t kEnoughForMagic = 64;
   InputFile file = InputFile::open(path);
@@ -47,14 +87,18 @@ LoadedModule loadOrCompile(const Tool &tool, const Arguments &arguments, const D
     throw Error(quote(file.name()) + " is empty");
 
   bool isModule = looksLikeModule(file.peek(kEnoughForMagic));
-  if (wantsReference(arguments))
-    return {loadOnReference(tool, arguments, file, isModule)};
+  if (isInterpreted(arguments))
+    return {loadInterpreted(tool, arguments, file, isModule)};
   if (isModule) {
     // The runtime maps a file's constants. A stream can be read only once, so it is copied.
-    Module module = path != "-" && file.remaining()
-                        ? loadModuleFile(device, path)
-                        : withContext(quote(file.name()),
-                                      [&] { return loadModuleBytes(device, file.readToEnd()); });
+    bool isFile = path != "-" && file.remaining();
+    std::string bytes =
+        isFile ? "" : withContext(quote(file.name()), [&] { return file.readToEnd(); });
+    Module module = loadOnItsDevice(arguments, device, [&](const Device &tried) {
+      return isFile
+                 ? loadModuleFile(tried, path)
+                 : withContext(quote(file.name()), [&] { return loadModuleBytes(tried, bytes); });
+    });
     checkTargets(arguments, module, file.name());
     return {module};
   }
@@ -63,7 +107,8 @@ LoadedModule loadOrCompile(const Tool &tool, const Arguments &arguments, const D
     throw Error(quote(file.name()) + " is not a module; if it is a program, compile it first, " +
                 "with 'stepwell compile FILE -o OUT.swm'");
   Stopwatch stopwatch;
-  std::string bytes = tool.compiler->compile(file.mapToEnd().bytes, file.name(), arguments);
+  std::string bytes =
+      tool.compiler->compile(file.mapToEnd().bytes, file.name(), withImpliedTarget(arguments));
   double milliseconds = stopwatch.milliseconds();
   return {withContext(quote(file.name()), [&] { return loadModuleBytes(device, bytes); }),
           milliseconds};
@@ -71,19 +116,38 @@ LoadedModule loadOrCompile(const Tool &tool, const Arguments &arguments, const D
 
 } // namespace
 
+Arguments withImpliedTarget(Arguments arguments) {
+  std::string device = arguments.last(kDeviceFlag).value_or("");
+  std::vector<std::string> targets = arguments.all(kTargetFlag);
+  if (device == kSimulatorDevice) {
+    if (targets.empty())
+      targets = {"vulkan:baseline"};
+    if (targets.size() > 1 || familyOf(targets.front()) == "cpu")
+      throw Error("--device=sim simulates one GPU, such as --target=vulkan:baseline, but got " +
+                  join(targets));
+  } else if (std::optional<size_t> index = parseDeviceName(device, kVulkan)) {
+    if (targets.empty())
+      targets.emplace_back(kVulkan);
+    if (*index > 0)
+      std::ranges::replace(targets, kVulkan, "vulkan:" + std::to_string(*index));
+  }
+  arguments.replace(kTargetFlag, std::move(targets));
+  return arguments;
+}
+
 Device openDevice(const Arguments &arguments) {
-  std::string name = arguments.last(kDeviceFlag).value_or("cpu");
+  std::string name = chooseDevice(arguments).value_or("cpu");
   int64_t threads = arguments.integer(kThreadsFlag, 1, SW_MAX_THREADS).value_or(0);
   // These are IREE's names for the CPU.
   if (name == "local-sync" && threads > 1)
     throw Error("--device=local-sync is one thread, but --threads is " + std::to_string(threads));
   // The interpreter is one thread too, and takes only memory from the device.
-  if (name == "local-sync" || wantsReference(arguments))
+  if (name == "local-sync" || isInterpreted(arguments))
     return openDevice("cpu", 1);
   return openDevice(name == "local-task" ? "cpu" : name, threads);
 }
 
-LoadedModule loadFile(const Tool &tool, const Arguments &arguments, const Device &device,
+LoadedModule loadFile(const Tool &tool, const Arguments &arguments, Device &device,
                       const std::string &path) {
   LoadedModule loaded = loadOrCompile(tool, arguments, device, path);
   for (const auto &[scope, file] : parameterFiles(arguments))

@@ -11,8 +11,13 @@
 namespace stepwell::tools {
 
 inline constexpr std::string_view kReferenceDevice = "reference";
+inline constexpr std::string_view kSimulatorDevice = "sim";
 
-/// Opens the device that `--device` and `--threads` ask for.
+/// The same flags, with the `--target` that `--device` implies for a program.
+Arguments withImpliedTarget(Arguments arguments);
+
+/// Opens the device that `--device`, or else `--target`, and `--threads` ask for. For the
+/// interpreter and the simulator that is the CPU.
 Device openDevice(const Arguments &arguments);
 
 struct LoadedModule {
@@ -22,8 +27,9 @@ struct LoadedModule {
 };
 
 /// Loads the file at `path`, which is compiled first if its content is not a module's, and gives it
-/// the files of `--parameters`.
-LoadedModule loadFile(const Tool &tool, const Arguments &arguments, const Device &device,
+/// the files of `--parameters`. `device` is from `openDevice`; if no flag chose it and the module
+/// has no variant for it, it is replaced by the module's own.
+LoadedModule loadFile(const Tool &tool, const Arguments &arguments, Device &device,
                       const std::string &path);
 
 /// The function that `--function` asks for.

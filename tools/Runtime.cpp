@@ -66,6 +66,13 @@ public:
     return "";
   }
 
+  std::vector<std::string> deviceKinds() const override {
+    std::vector<std::string> kinds;
+    while (const sw_variant_info *variant = sw_module_variant_at(module.get(), kinds.size()))
+      kinds.emplace_back(variant->device);
+    return kinds;
+  }
+
 private:
   std::shared_ptr<sw_module> module;
 };
@@ -90,9 +97,10 @@ Device openDevice(const std::string &name, size_t threads) {
   sw_device_options options{.struct_size = sizeof(options), .threads = threads};
   sw_device *device = nullptr;
   sw_status status = sw_device_open(name.c_str(), &options, &device);
-  throwOnError(status, sw_status_code(status) == SW_NOT_FOUND
-                           ? "; 'stepwell' also runs programs on: reference"
-                           : "");
+  throwOnError(status,
+               sw_status_code(status) == SW_NOT_FOUND
+                   ? "; 'stepwell' also runs programs with --device=sim or --device=reference"
+                   : "");
   return {device, sw_device_release};
 }
 

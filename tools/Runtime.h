@@ -29,6 +29,8 @@ public:
   virtual Invoker open(size_t index) = 0;
   /// The target of the variant that runs. Empty for the interpreter.
   virtual std::string target() const { return ""; }
+  /// The kind of device that each variant is for.
+  virtual std::vector<std::string> deviceKinds() const { return {}; }
 };
 using Module = std::shared_ptr<LoadedProgram>;
 
@@ -38,6 +40,7 @@ Device openDevice(const std::string &name, size_t threads);
 /// Takes memory from the device's own allocator, which aligns it and asks for huge pages.
 Allocator allocatorOf(const Device &device);
 
+/// With a null `device`, these give a module that can only be described.
 Module loadModuleFile(const Device &device, const std::string &path);
 Module loadModuleBytes(const Device &device, std::string_view bytes);
 

@@ -20,7 +20,7 @@ struct CompilerHooks {
   /// Gives the bytes of a module file.
   std::string (*compile)(std::string_view source, const std::string &sourceName,
                          const Arguments &arguments);
-  /// Reads a program for `--device=reference`.
+  /// Reads a program for `--device=reference`, or for `--device=sim` with its one `--target`.
   Module (*interpret)(InputFile &file, const Arguments &arguments);
   std::string (*version)();
 };

@@ -12,7 +12,8 @@
 //
 // After fork(), the child can go on using every handle, and thread pools restart by themselves.
 // Calls that other threads were making do not continue in the child. A context whose globals such
-// a call was using refuses, in the child, every function that uses globals.
+// a call was using refuses, in the child, every function that uses globals. Once a process has
+// started Vulkan, its child can only release what was made from a Vulkan device.
 
 #ifndef STEPWELL_RUNTIME_H
 #define STEPWELL_RUNTIME_H
@@ -60,6 +61,8 @@ typedef enum sw_code {
   SW_SYSTEM_ERROR = 10,
   /// A parameter file is damaged or of another kind, or holds a weight with the wrong type.
   SW_INVALID_PARAMETERS = 11,
+  /// A GPU has faulted or was reset. Release the device and all made from it, and open it again.
+  SW_DEVICE_LOST = 12,
 } sw_code;
 
 /// `SW_OK` for NULL.
@@ -165,13 +168,14 @@ typedef struct sw_device sw_device;
 
 /// The runtime owns it, until the process ends.
 typedef struct sw_device_info {
-  /// What `sw_device_open` takes, such as "cpu".
+  /// What `sw_device_open` takes, such as "cpu" or "vulkan://0".
   const char *name;
   /// One line for people.
   const char *description;
 } sw_device_info;
 
-/// This machine's device number `index`, or NULL past the last.
+/// This machine's device number `index`, or NULL past the last. The CPU is the first; asking for
+/// any other loads the system's Vulkan drivers.
 SW_API const sw_device_info *sw_device_at(size_t index);
 
 #define SW_MAX_THREADS 1024
@@ -183,8 +187,9 @@ typedef struct sw_device_options {
   size_t threads;
 } sw_device_options;
 
-/// `options` may be NULL. The caller releases `*out_device`. The device's threads inherit this
-/// thread's affinity; if the system refuses to start some, calls run on the rest.
+/// "vulkan" means "vulkan://0". `options` may be NULL. The caller releases `*out_device`. The CPU's
+/// threads inherit this thread's affinity; if the system refuses to start some, calls run on the
+/// rest. A GPU ignores `threads`.
 SW_API sw_status sw_device_open(const char *name, const sw_device_options *options,
                                 sw_device **out_device);
 /// The thread count that `sw_device_open` settled on.
@@ -232,11 +237,12 @@ SW_API sw_status sw_module_find_function(const sw_module *module, const char *na
 typedef struct sw_variant_info {
   /// Such as "cpu:x86-64-v3".
   const char *target;
-  /// The kind of device, such as "cpu".
+  /// The kind of device: "cpu" or "vulkan".
   const char *device;
   /// "x86_64" or "aarch64".
   const char *architecture;
-  /// What the CPU must have beyond its architecture's baseline, in LLVM's spelling.
+  /// What the CPU must have beyond its architecture's baseline, in LLVM's spelling; or what the
+  /// GPU must have beyond Vulkan 1.1, such as "int64" and "threads=256".
   size_t feature_count;
   const char *const *features;
   /// Whether this is the variant that calls run.
@@ -309,6 +315,9 @@ typedef struct sw_call_statistics {
   uint64_t peak_bytes;
   /// The most that temporaries alone held at once.
   uint64_t temporary_bytes;
+  /// The time that a GPU spent on its kernels and copies, by the GPU's own clock: moving arguments
+  /// and results is left out. Zero on the CPU.
+  uint64_t device_nanoseconds;
 } sw_call_statistics;
 
 typedef struct sw_call_options {

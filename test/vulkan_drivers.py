@@ -1,0 +1,45 @@
+"""The software Vulkan drivers that the tests run on, each under the Khronos validation layer."""
+
+import os
+import re
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+# scripts/install.sh puts the newer lavapipe beside the folder of the commands.
+BUILD = Path(os.environ.get("STEPWELL_BIN", ROOT / "build" / "bin")).resolve().parent
+LAVAPIPE = f"share/vulkan/icd.d/lvp_icd.{os.uname().machine}.json"
+
+MANIFESTS = {
+    "lavapipe": Path("/usr") / LAVAPIPE,
+    "lavapipe-new": BUILD / "lavapipe" / LAVAPIPE,
+    "swiftshader": Path("/usr/lib/chromium/vk_swiftshader_icd.json"),
+}
+
+LAYER = Path("/usr/share/vulkan/explicit_layer.d/VkLayer_khronos_validation.json")
+VALIDATION = {
+    "VK_INSTANCE_LAYERS": "VK_LAYER_KHRONOS_validation",
+    "VK_LAYER_ENABLES": "VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT",
+}
+MESSAGE = re.compile(r"Validation (Error|Warning|Performance Warning)|VUID-|SYNC-HAZARD")
+
+
+def environment(driver, validate=True):
+    """The variables to add so that `driver` is the only Vulkan device. None if it is absent."""
+    manifest = MANIFESTS[driver]
+    if not manifest.exists():
+        return None
+    # The loader passes over a missing layer in silence, and every test would pass unchecked.
+    if validate and not LAYER.exists():
+        raise FileNotFoundError(f"{LAYER} is missing; `make test` installs it")
+    return {
+        "VK_ICD_FILENAMES": str(manifest),
+        # Mesa's layer for choosing among GPUs looks for a display, and complains if there is none.
+        "NODEVICE_SELECT": "1",
+        **(VALIDATION if validate else {}),
+    }
+
+
+def has_validation_message(*outputs):
+    """Whether any of these texts holds one. The layer writes to standard output."""
+    texts = (o.decode(errors="replace") if isinstance(o, bytes) else o or "" for o in outputs)
+    return any(MESSAGE.search(text) for text in texts)
