@@ -36,6 +36,7 @@ test libstdc++-12-dev-arm64-cross /usr/aarch64-linux-gnu/lib
 test libvulkan1 -
 test mesa-vulkan-drivers -
 test vulkan-validationlayers -
+test glslang-tools glslangValidator
 test spirv-tools spirv-val
 test chromium-common -
 long python3-venv python3

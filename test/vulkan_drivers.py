@@ -1,7 +1,13 @@
-"""The software Vulkan drivers that the tests run on, each under the Khronos validation layer."""
+"""The software Vulkan drivers that the tests run on, each under the Khronos validation layer.
+
+`python3 test/vulkan_drivers.py DRIVER COMMAND...` runs a command on one, and fails on any message
+from the layer.
+"""
 
 import os
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -43,3 +49,21 @@ def has_validation_message(*outputs):
     """Whether any of these texts holds one. The layer writes to standard output."""
     texts = (o.decode(errors="replace") if isinstance(o, bytes) else o or "" for o in outputs)
     return any(MESSAGE.search(text) for text in texts)
+
+
+def main(driver, *command):
+    variables = environment(driver)
+    if variables is None:
+        print(f"skipped: {MANIFESTS[driver]} is not installed")
+        return 77
+    done = subprocess.run(
+        command, env=os.environ | variables, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+    )
+    sys.stdout.buffer.write(done.stdout)
+    if done.returncode < 0:
+        print(f"killed by signal {-done.returncode}")
+    return int(done.returncode != 0 or has_validation_message(done.stdout))
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))

@@ -13,13 +13,21 @@ abi::Status doNothing(const abi::HostTable &, abi::Call *, const uint64_t *) { r
 
 TEST_F(Arguments, DevicesAreListedAndOpenedByName) {
   EXPECT_STREQ(sw_device_at(0)->name, "cpu");
-  EXPECT_EQ(sw_device_at(1000), nullptr);
   EXPECT_EQ(sw_device_threads(device.get()), 3U);
   sw_device *other = device.get();
-  EXPECT_TRUE(fails(sw_device_open("abacus", nullptr, &other), SW_NOT_FOUND, "has: cpu"));
+  EXPECT_TRUE(fails(sw_device_open("cpu://1", nullptr, &other), SW_NOT_FOUND, "device 'cpu'"));
   EXPECT_EQ(other, nullptr);
   sw_device_options options{sizeof options, SW_MAX_THREADS + 1};
   EXPECT_TRUE(fails(sw_device_open("cpu", &options, &other), SW_INVALID_ARGUMENT, "limit is 1024"));
+}
+
+TEST_F(Arguments, StatisticsOfTheFirstHeaderAreNotOverrun) {
+  sw_call_statistics statistics{.struct_size = offsetof(sw_call_statistics, device_nanoseconds),
+                                .device_nanoseconds = 77};
+  sw_call_options options{.struct_size = sizeof options, .statistics = &statistics};
+  ASSERT_TRUE(succeeds(Matmul(2, 3, 4).call(context.get(), &options)));
+  EXPECT_EQ(statistics.operations, 48U);
+  EXPECT_EQ(statistics.device_nanoseconds, 77U);
 }
 
 TEST_F(Arguments, ResultsComeWithTheirShapeAndStatistics) {

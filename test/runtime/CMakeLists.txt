@@ -1,20 +1,31 @@
 include(GoogleTest)
 add_compile_options(-O0)
 
-add_library(runtime_fixture MODULE Fixture.cpp)
+add_library(runtime_fixture MODULE Fixture.cpp CpuFixture.cpp)
+add_library(runtime_vulkan_fixture MODULE Fixture.cpp VulkanFixture.cpp)
+find_program(GLSLANG glslangValidator REQUIRED)
+foreach(shader add fail matmul)
+  set(source ${CMAKE_CURRENT_SOURCE_DIR}/shaders/${shader}.comp)
+  add_custom_command(OUTPUT ${shader}.inc DEPENDS ${source}
+    COMMAND ${GLSLANG} --quiet --target-env vulkan1.1 -e ${shader} --source-entrypoint main
+            -x -o ${shader}.inc ${source})
+  target_sources(runtime_vulkan_fixture PRIVATE ${shader}.inc)
+endforeach()
+target_include_directories(runtime_vulkan_fixture PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 
 add_library(runtime_test_support STATIC Support.cpp)
 target_compile_definitions(runtime_test_support PUBLIC
-  STEPWELL_FIXTURE="$<TARGET_FILE:runtime_fixture>" STEPWELL_EXAMPLE="$<TARGET_FILE:call_matmul>")
+  STEPWELL_CPU_FIXTURE="$<TARGET_FILE:runtime_fixture>"
+  STEPWELL_VULKAN_FIXTURE="$<TARGET_FILE:runtime_vulkan_fixture>"
+  STEPWELL_EXAMPLE="$<TARGET_FILE:call_matmul>")
 target_link_libraries(runtime_test_support PUBLIC stepwell_runtime GTest::gtest_main)
-add_dependencies(runtime_test_support runtime_fixture call_matmul)
+add_dependencies(runtime_test_support runtime_fixture runtime_vulkan_fixture call_matmul)
 
 add_executable(runtime_test
   AbiTest.cpp
   AllocatorTest.cpp
   ArenaPlanTest.cpp
   ArgumentTest.cpp
-  DriverTest.cpp
   MachineTest.cpp
   ModuleTest.cpp
   ServiceTest.cpp
@@ -27,6 +38,18 @@ target_link_options(runtime_scarcity_test PRIVATE
 foreach(test runtime_test runtime_scarcity_test)
   target_link_libraries(${test} PRIVATE runtime_test_support)
   gtest_discover_tests(${test} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 300)
+endforeach()
+
+# On its own, since a process that has started Vulkan has the driver's threads for good.
+add_executable(runtime_driver_test DriverTest.cpp StandIn.cpp VulkanTest.cpp)
+target_link_libraries(runtime_driver_test PRIVATE runtime_test_support)
+gtest_discover_tests(runtime_driver_test DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
+  TEST_FILTER "*/cpu:WithoutVulkan.*" PROPERTIES TIMEOUT 300)
+foreach(driver lavapipe lavapipe-new swiftshader)
+  add_test(NAME Vulkan.${driver}
+    COMMAND python3 ${PROJECT_SOURCE_DIR}/test/vulkan_drivers.py ${driver}
+            $<TARGET_FILE:runtime_driver_test> "--gtest_filter=-*/cpu:WithoutVulkan.*")
+  set_tests_properties(Vulkan.${driver} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600)
 endforeach()
 
 if(NOT STEPWELL_SANITIZE)

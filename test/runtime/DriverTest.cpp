@@ -1,81 +1,25 @@
-// The conformance suite: what runtime/Driver.h promises, on every device that this machine has.
-// A new driver adds the fixture's kernels, built for its device, to `variantFor`.
+// The conformance suite: what runtime/Driver.h promises, on every driver. A new driver adds the
+// fixture's kernels, built for its device, to `fixtureVariant`.
 
-#include "runtime/Driver.h"
-#include "test/runtime/Support.h"
-
-#include <random>
+#include "test/runtime/DeviceTest.h"
 
 namespace stepwell::test {
 namespace {
 
-std::optional<ModuleVariant> variantFor(std::string_view deviceKind) {
-  return deviceKind == "cpu" ? std::optional(fixtureVariant()) : std::nullopt;
-}
-
-std::vector<std::string> deviceNames() {
-  std::vector<std::string> names;
-  while (const sw_device_info *device = deviceAt(names.size()))
-    names.emplace_back(device->name);
-  return names;
-}
-
-std::string randomBytes(size_t count) {
-  std::mt19937 random(count);
-  std::string bytes(count, '\0');
-  for (char &byte : bytes)
-    byte = static_cast<char>(random());
-  return bytes;
-}
-
-class Conformance : public testing::TestWithParam<std::string> {
+class Conformance : public DeviceTest, public testing::WithParamInterface<std::string> {
 protected:
   void SetUp() override {
-    ASSERT_TRUE(succeeds(openDevice(GetParam(), {sizeof(sw_device_options), 2}, device)));
-    std::optional<ModuleVariant> variant = variantFor(device->kind());
-    ASSERT_TRUE(variant) << "the fixture has no kernels for this driver";
-    ASSERT_TRUE(succeeds(hostCode.load(variant->object)));
-    ASSERT_TRUE(succeeds(device->load(*variant, hostCode, executable)));
-    queue = device->createQueue();
-    commands = queue->createCommandBuffer();
+    if (GetParam() == "vulkan_discrete") {
+      standIn.emplace().becomeDiscrete();
+      ASSERT_TRUE(succeeds(standIn->open(device)));
+    } else {
+      ASSERT_TRUE(succeeds(openDevice(GetParam(), {sizeof(sw_device_options), 2}, device)));
+    }
+    ASSERT_TRUE(succeeds(loadFixture()));
   }
-
-  DeviceBuffer allocate(size_t bytes) {
-    DeviceBuffer buffer;
-    EXPECT_TRUE(succeeds(device->allocate(bytes, buffer)));
-    return buffer;
-  }
-
-  /// Records the whole of `matmul`, with its three matrices in one buffer.
-  DeviceBuffer record(CommandBuffer &into, Matmul &matmul) {
-    size_t rhsOffset = roundUp(matmul.inputs[0].size, 256);
-    size_t resultOffset = rhsOffset + roundUp(matmul.inputs[1].size, 256);
-    DeviceBuffer memory = allocate(resultOffset + matmul.output.capacity);
-    std::vector bindings{memory.at(0), memory.at(rhsOffset), memory.at(resultOffset)};
-    std::vector<uint64_t> sizes;
-    for (int64_t size : {matmul.lhsShape[0], matmul.rhsShape[1], matmul.lhsShape[1]})
-      sizes.push_back(size);
-    for (int index = 0; index < 2; ++index)
-      into.upload(matmul.inputs[index].data, bindings[index], matmul.inputs[index].size);
-    into.barrier();
-    into.dispatch(*executable, kMatmulKernel, bindings, sizes);
-    into.barrier();
-    into.download(bindings[2], matmul.result.data(), matmul.output.capacity);
-    return memory;
-  }
-
-  Status run(const sw_cancellation *cancellation = nullptr) {
-    return queue->wait(queue->submit(*commands, cancellation));
-  }
-
-  SharedObject hostCode;
-  std::unique_ptr<Device> device;
-  std::unique_ptr<Executable> executable;
-  std::unique_ptr<Queue> queue;
-  std::unique_ptr<CommandBuffer> commands;
 };
 
-INSTANTIATE_TEST_SUITE_P(Drivers, Conformance, testing::ValuesIn(deviceNames()),
+INSTANTIATE_TEST_SUITE_P(Drivers, Conformance, testing::Values("cpu", "vulkan", "vulkan_discrete"),
                          [](const auto &info) { return info.param; });
 
 TEST_P(Conformance, BytesSurviveUploadCopyAndDownload) {
@@ -95,6 +39,61 @@ TEST_P(Conformance, BytesSurviveUploadCopyAndDownload) {
     ASSERT_TRUE(succeeds(device->read(second.at(3), received.data(), size)));
     EXPECT_TRUE(sent == received) << size;
   }
+}
+
+TEST_P(Conformance, TransfersKeepTheirPlaceAmongOtherCommands) {
+  DeviceBuffer memory;
+  ASSERT_TRUE(succeeds(copyToDevice(*device, "old", memory)));
+  std::string before = "...";
+  std::string after = "......";
+  DeviceBuffer both = allocate(6);
+  commands->copy(memory.at(0), both.at(0), 3);
+  commands->barrier();
+  commands->upload("new", memory.at(0), 3);
+  commands->barrier();
+  commands->download(memory.at(0), before.data(), 3);
+  commands->barrier();
+  commands->upload("end", memory.at(0), 3);
+  commands->upload(before.data(), both.at(3), 3);
+  commands->barrier();
+  commands->download(both.at(0), after.data(), 6);
+  ASSERT_TRUE(succeeds(run()));
+  EXPECT_EQ(after, "oldnew");
+}
+
+TEST_P(Conformance, EmptyBuffersCanBeBound) {
+  Matmul matmul(3, 2, 0);
+  std::ranges::fill(matmul.result, -1);
+  DeviceBuffer empty = allocate(0);
+  DeviceBuffer full = allocate(256);
+  const DeviceAddress bindings[] = {empty.at(0), full.at(256), full.at(0)};
+  const uint64_t sizes[] = {3, 2, 0};
+  commands->dispatch(*executable, kMatmulKernel, bindings, sizes);
+  commands->barrier();
+  commands->download(full.at(0), matmul.result.data(), matmul.output.capacity);
+  ASSERT_TRUE(succeeds(run()));
+  EXPECT_EQ(matmul.result, matmul.expected);
+}
+
+TEST_P(Conformance, NeighboursNeedNoBarrierAndNoMoreThanTheirElementsAlignment) {
+  Matmul matmul(1, 3, 5);
+  constexpr size_t kCopies = 300;
+  DeviceBuffer memory = allocate(84 + 12 * kCopies);
+  commands->upload(matmul.lhs.data(), memory.at(4), 20);
+  commands->upload(matmul.rhs.data(), memory.at(24), 60);
+  commands->barrier();
+  const uint64_t sizes[] = {1, 3, 5};
+  std::vector<float> expected;
+  for (size_t copy = 0; copy < kCopies; ++copy) {
+    const DeviceAddress bindings[] = {memory.at(4), memory.at(24), memory.at(84 + 12 * copy)};
+    commands->dispatch(*executable, kMatmulKernel, bindings, sizes);
+    expected.insert(expected.end(), matmul.expected.begin(), matmul.expected.end());
+  }
+  commands->barrier();
+  std::vector<float> results(3 * kCopies);
+  commands->download(memory.at(84), results.data(), 12 * kCopies);
+  ASSERT_TRUE(succeeds(run()));
+  EXPECT_EQ(results, expected);
 }
 
 TEST_P(Conformance, BorrowedMemoryIsTheHosts) {
@@ -139,10 +138,10 @@ TEST_P(Conformance, AFailureDropsLaterWorkAndLeavesTheQueueUsable) {
   Matmul matmul(4, 4, 4);
   DeviceBuffer memory = record(*commands, matmul);
   std::unique_ptr<CommandBuffer> failing = queue->createCommandBuffer();
-  const uint64_t scalars[] = {42};
+  const uint64_t scalars[] = {static_cast<uint64_t>(-42'000'000'000)};
   failing->dispatch(*executable, kFailingKernel, {}, scalars);
   queue->submit(*failing, nullptr);
-  EXPECT_TRUE(fails(run(), SW_PROGRAM_ERROR, "failed on 42"));
+  EXPECT_TRUE(fails(run(), SW_PROGRAM_ERROR, "failed on -42000000000"));
   EXPECT_NE(matmul.result, matmul.expected);
   ASSERT_TRUE(succeeds(run()));
   EXPECT_EQ(matmul.result, matmul.expected);

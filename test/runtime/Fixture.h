@@ -1,4 +1,4 @@
-// What Fixture.cpp, a module's shared object written by hand, exports.
+// What the fixture exports: a module's shared object, written by hand, for each driver.
 
 #ifndef STEPWELL_TEST_RUNTIME_FIXTURE_H
 #define STEPWELL_TEST_RUNTIME_FIXTURE_H
@@ -14,6 +14,8 @@ namespace stepwell::test {
 using HostBody = std::function<abi::Status(const abi::HostTable &table, abi::Call *call,
                                            const uint64_t *arguments)>;
 using KernelBody = std::function<abi::Status(const abi::KernelEnv &env, void *const *bindings)>;
+using GpuKernelBody =
+    std::function<abi::Status(const abi::LaunchEnv &env, abi::GpuMemory *const *bindings)>;
 
 enum FixtureFunction {
   /// Runs the `HostBody` whose address the constants start with, so a test can be the host code.
@@ -23,13 +25,18 @@ enum FixtureFunction {
 };
 
 enum FixtureKernel {
-  /// Runs the `KernelBody` whose address is scalar 0.
+  /// Runs the `KernelBody`, or on a GPU the `GpuKernelBody`, whose address is scalar 0.
   kRunKernelBody,
   /// Bindings: two matrices of f32 and their product. Scalars: M, N, K.
   kMatmulKernel,
   /// Fails with "failed on " and scalar 0.
   kFailingKernel,
 };
+
+/// The files in shaders/.
+enum FixtureShader { kMatmulShader, kFailingShader, kAddShader };
+/// The own words of `kAddShader`, of which it reads the last.
+inline constexpr int64_t kAddWords = abi::kPushedWords - 3;
 
 /// Records one command, whose operands are all immediate, and a fence. It allocates nothing.
 inline abi::Status record(const abi::HostTable &table, abi::Call *call, abi::Opcode opcode,

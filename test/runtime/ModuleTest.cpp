@@ -152,7 +152,9 @@ TEST(Variants, TheErrorSaysWhatEachLacks) {
   variants[1].architecture = "riscv64";
   variants[2].device = "vulkan";
   size_t chosen = 0;
-  EXPECT_TRUE(fails(chooseVariant(variants, "cpu", chosen), SW_UNSUPPORTED,
+  std::unique_ptr<Device> cpu;
+  ASSERT_TRUE(succeeds(openDevice("cpu", {}, cpu)));
+  EXPECT_TRUE(fails(chooseVariant(variants, *cpu, chosen), SW_UNSUPPORTED,
                     "a needs warp, weft, which this CPU lacks; b is for riscv64, but this machine "
                     "is " +
                         std::string(kHostArchitecture) + "; c is for the device 'vulkan'"));

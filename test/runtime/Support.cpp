@@ -94,9 +94,21 @@ ValueSignature tensor(sw_element_type type, const std::vector<int64_t> &shape) {
 
 ValueSignature scalar(sw_element_type type) { return {.elementType = type, .isScalar = true}; }
 
-ModuleVariant fixtureVariant() {
-  static const std::string object = readFile(STEPWELL_FIXTURE);
-  return {.target = "cpu", .architecture = std::string(kHostArchitecture), .object = object};
+std::string randomBytes(size_t count) {
+  std::mt19937 random(count);
+  std::string bytes(count, '\0');
+  for (char &byte : bytes)
+    byte = static_cast<char>(random());
+  return bytes;
+}
+
+ModuleVariant fixtureVariant(std::string_view deviceKind) {
+  static const std::string cpu = readFile(STEPWELL_CPU_FIXTURE);
+  static const std::string vulkan = readFile(STEPWELL_VULKAN_FIXTURE);
+  return {.target = std::string(deviceKind),
+          .device = std::string(deviceKind),
+          .architecture = std::string(kHostArchitecture),
+          .object = deviceKind == "cpu" ? cpu : vulkan};
 }
 
 ModuleDescription fixtureModule(const FunctionSignature &first) {

@@ -60,8 +60,10 @@ CancellationHandle createCancellation();
 ValueSignature tensor(sw_element_type type, const std::vector<int64_t> &shape);
 ValueSignature scalar(sw_element_type type);
 
-/// The fixture's shared object, for this machine.
-ModuleVariant fixtureVariant();
+std::string randomBytes(size_t count);
+
+/// The fixture's shared object, for this machine and for a kind of device.
+ModuleVariant fixtureVariant(std::string_view deviceKind = "cpu");
 /// A module of the fixture. `first` is the signature of `kRunHostBody`.
 ModuleDescription fixtureModule(const FunctionSignature &first = {.name = "f"});
 
