@@ -1,7 +1,7 @@
 """The software Vulkan drivers that the tests run on, each under the Khronos validation layer.
 
-`python3 test/vulkan_drivers.py DRIVER COMMAND...` runs a command on one, and fails on any message
-from the layer.
+`python3 test/vulkan_drivers.py [--no-layer] DRIVER COMMAND...` runs a command on one, and fails on
+any message from the layer.
 """
 
 import os
@@ -51,8 +51,10 @@ def has_validation_message(*outputs):
     return any(MESSAGE.search(text) for text in texts)
 
 
-def main(driver, *command):
-    variables = environment(driver)
+def main(words):
+    validate = words[0] != "--no-layer"
+    driver, *command = words if validate else words[1:]
+    variables = environment(driver, validate)
     if variables is None:
         print(f"skipped: {MANIFESTS[driver]} is not installed")
         return 77
@@ -66,4 +68,4 @@ def main(driver, *command):
 
 
 if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:]))
+    sys.exit(main(sys.argv[1:]))

@@ -94,7 +94,10 @@ std::string formatTable(const Measurement &m) {
                {"rate", number(m.gflops, 4) + " GFLOP/s"},
                {"peak memory", counted(m.peakBytes, "byte")}};
   if (m.deviceMilliseconds > 0)
-    rows.insert(rows.begin() + 2, {"on device", number(m.deviceMilliseconds, 5) + " ms"});
+    rows.emplace_back("on device",
+                      number(m.deviceMilliseconds, 5) + " ms, " +
+                          number(m.gflops * m.medianMilliseconds / m.deviceMilliseconds, 4) +
+                          " GFLOP/s");
   if (m.compileMilliseconds > 0)
     rows.emplace_back("compile", number(m.compileMilliseconds, 5) + " ms");
   return formatColumns(rows);

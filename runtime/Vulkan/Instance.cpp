@@ -14,7 +14,7 @@ Status openLoader(const char *library, PFN_vkGetInstanceProcAddr &lookUp) {
   if (!symbol) {
     // NOLINTNEXTLINE(concurrency-mt-unsafe): glibc keeps the message for each thread.
     const char *reason = dlerror();
-    return {SW_NOT_FOUND, std::string("the Vulkan loader is not installed (") +
+    return {SW_NOT_FOUND, std::string("the Vulkan loader is missing or broken (") +
                               (reason ? reason : library) + ")"};
   }
   lookUp = reinterpret_cast<PFN_vkGetInstanceProcAddr>(symbol);

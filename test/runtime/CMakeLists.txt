@@ -45,9 +45,21 @@ add_executable(runtime_driver_test DriverTest.cpp StandIn.cpp VulkanTest.cpp)
 target_link_libraries(runtime_driver_test PRIVATE runtime_test_support)
 gtest_discover_tests(runtime_driver_test DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES
   TEST_FILTER "*/cpu:WithoutVulkan.*" PROPERTIES TIMEOUT 300)
-foreach(driver lavapipe lavapipe-new swiftshader)
+# A sanitizer sees only half of what a library does that was built without it. The validation layer
+# then seems to leak and race, lavapipe to leak, and SwiftShader to race.
+if(NOT STEPWELL_SANITIZE)
+  set(drivers lavapipe lavapipe-new swiftshader)
+else()
+  set(no_layer --no-layer)
+  if(STEPWELL_SANITIZE MATCHES thread)
+    set(drivers lavapipe)
+  else()
+    set(drivers swiftshader)
+  endif()
+endif()
+foreach(driver ${drivers})
   add_test(NAME Vulkan.${driver}
-    COMMAND python3 ${PROJECT_SOURCE_DIR}/test/vulkan_drivers.py ${driver}
+    COMMAND python3 ${PROJECT_SOURCE_DIR}/test/vulkan_drivers.py ${no_layer} ${driver}
             $<TARGET_FILE:runtime_driver_test> "--gtest_filter=-*/cpu:WithoutVulkan.*")
   set_tests_properties(Vulkan.${driver} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600)
 endforeach()

@@ -186,9 +186,14 @@ TEST_F(Vulkan, TheValidationLayerNoticesAMissingBarrier) {
     GTEST_SKIP() << "test/vulkan_drivers.py turns the layer on";
   standIn->instance.vk.vkCmdPipelineBarrier = [](auto...) {};
   ASSERT_TRUE(succeeds(open()));
-  DeviceBuffer memory = allocate(48);
-  dispatchAdd(memory.at(0), memory.at(16), memory.at(32), 4);
-  dispatchAdd(memory.at(0), memory.at(32), memory.at(16), 4);
+  // A read after a write: the layer lets two shaders write one range in silence.
+  DeviceBuffer memory = allocate(1024);
+  const uint64_t sizes[] = {2, 2, 2};
+  for (size_t offset : {0, 256}) {
+    const DeviceAddress bindings[] = {memory.at(offset), memory.at(offset),
+                                      memory.at(offset + 256)};
+    commands->dispatch(*executable, kMatmulKernel, bindings, sizes);
+  }
   testing::internal::CaptureStdout();
   Status status = run();
   bool isReported = testing::internal::GetCapturedStdout().find("HAZARD") != std::string::npos;
@@ -517,7 +522,7 @@ TEST(WithoutVulkan, TheCpuNeverLoadsIt) {
 TEST(WithoutVulkan, AMissingLoaderIsNamed) {
   PFN_vkGetInstanceProcAddr lookUp = nullptr;
   EXPECT_TRUE(fails(vulkan::openLoader("libvulkan.so.none", lookUp), SW_NOT_FOUND,
-                    "the Vulkan loader is not installed (libvulkan.so.none"));
+                    "the Vulkan loader is missing or broken (libvulkan.so.none"));
   EXPECT_TRUE(
       fails(vulkan::openLoader("libc.so.6", lookUp), SW_NOT_FOUND, "vkGetInstanceProcAddr"));
 }
