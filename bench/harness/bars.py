@@ -70,6 +70,8 @@ def judge(results: Results) -> list[Bar]:
     bars += _memory(results.footprints)
     bars += _whole_programs(results)
     bars += _interpreter(results.interpretations)
+    label = "Vulkan against IREE" + ", on a software driver" * results.is_vulkan_software
+    bars += _geomean(f"{label}: geomean", _speedups(results.section("vulkan"), IREE), 1.0)
     return bars
 
 

@@ -14,7 +14,19 @@ from .errors import BenchError
 from .iree import Iree
 from .layers import Layer
 from .matmul import Matmul
-from .results import BANDWIDTH, IREE, ONEDNN, OPENBLAS, PEAK, STEPWELL, Entry, Race, Results
+from .results import (
+    BANDWIDTH,
+    IREE,
+    ONEDNN,
+    OPENBLAS,
+    PEAK,
+    STEPWELL,
+    WITH_TRANSFERS,
+    Entry,
+    Race,
+    Results,
+)
+from .vulkan import VulkanDevice
 from .worker import Worker
 from .workload import Workload
 
@@ -60,8 +72,19 @@ class Lineup(ExitStack):
             case.source.write_text(case.workload.program())
             processes.run(self._bench.compile_command(case.source, case.module))
         flags = [f"--module={case.module}", f"--threads={len(self._cpus)}"]
-        flags += case.input_flags(case.workload.argument_count)
+        flags += ["--device=cpu", "--clock=wall", *case.input_flags(case.workload.argument_count)]
         return self._start(family, "stepwell", flags, case)
+
+    def add_stepwell_on(self, device: VulkanDevice) -> None:
+        """Twice: by the device's clock, and by the wall's for the whole call."""
+        case = self.case
+        case.source.write_text(case.workload.program())
+        command = [*self._bench.compile_command(case.source, case.module), "--target=vulkan"]
+        processes.run(command, device.env)
+        flags = [f"--module={case.module}", "--device=vulkan", "--threads=1"]
+        flags += case.input_flags(case.workload.argument_count)
+        for family, clock in ((STEPWELL, "device"), (WITH_TRANSFERS, "wall")):
+            self._start(family, "stepwell", [*flags, f"--clock={clock}"], case, device.env)
 
     def add_libraries(self) -> None:
         """Every way that OpenBLAS and oneDNN have to do the workload, if they have any."""
@@ -98,11 +121,16 @@ class Lineup(ExitStack):
                 else:
                     self._bench.results.facts[family] = worker.version
 
-    def add_iree(self) -> None:
+    def add_iree(self, device: VulkanDevice | None = None) -> None:
         if not self._bench.iree:
             return
         failures: dict[str, str] = {}
-        best = self._bench.iree.fastest(self.case, self._cpus, failures)
+        if device:
+            best = self._bench.iree.fastest_on_vulkan(self.case, self._cpus, device.env, failures)
+            # Code for another GPU is expected to fail here.
+            failures = {} if best else failures
+        else:
+            best = self._bench.iree.fastest(self.case, self._cpus, failures)
         name = self.case.workload.name
         for variant, cause in failures.items():
             self._bench.results.note(f"{IREE} ({variant}) on {name}: {cause}")

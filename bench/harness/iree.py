@@ -4,9 +4,9 @@ import hashlib
 import importlib.metadata
 import json
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from . import machine, processes, timing
@@ -14,7 +14,7 @@ from .case import Case
 from .errors import BenchError
 from .results import IREE
 
-COMMON_FLAGS = [
+CPU_FLAGS = [
     "--iree-hal-target-device=local",
     "--iree-hal-local-target-device-backends=llvm-cpu",
     "--iree-llvmcpu-target-cpu=host",
@@ -33,8 +33,20 @@ CONVOLUTION_VARIANTS = {
     "im2col": [*USUAL_FLAGS, "--iree-global-opt-use-im2col-for-convs=true"],
     "im2col, ukernels": [*VARIANTS["ukernels"], "--iree-global-opt-use-im2col-for-convs=true"],
 }
+VULKAN_FLAGS = ["--iree-hal-target-device=vulkan", "--iree-opt-level=O2"]
+# IREE cannot read its target from a device, so each family's schedules get a try. Those that the
+# device cannot run, or that give a wrong answer there, drop out.
+VULKAN_VARIANTS = {
+    "default target": [],
+    **{
+        chip: [f"--iree-vulkan-target={chip}"]
+        for chip in ("valhall4", "adreno", "rdna2", "rdna3", "pascal", "ampere")
+    },
+}
 UNDISTRIBUTED = "--iree-llvmcpu-disable-distribution=true"
 COMPILE_SECONDS = 60
+# What a driver may take over a shader, on top of the time that the calls are given.
+SHADER_COMPILE_SECONDS = 10
 
 # IREE allocates its own operands. This gives them huge pages, as the other contenders' have.
 HUGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
@@ -54,7 +66,8 @@ class Candidate:
     module: Path
     case: Case
     cpus: Sequence[int]
-    synchronous: bool
+    device: str
+    env: Mapping[str, str] = field(default_factory=lambda: HUGE_PAGES)
     family: str = IREE
 
     def sample(self, calls: int, samples: int) -> list[float]:
@@ -81,19 +94,21 @@ class Candidate:
             f"--module={self.module}",
             "--function=main",
             *self.case.input_flags(self.case.workload.argument_count),
-            f"--device={'local-sync' if self.synchronous else 'local-task'}",
-            f"--task_topology_cpu_ids={','.join(map(str, self.cpus))}",
-            "--device_allocator=caching",
+            f"--device={self.device}",
             f"--benchmark_min_time={length}",
             f"--benchmark_min_warmup_time={warm_up}",
             f"--benchmark_repetitions={samples}",
             f"--benchmark_out={report}",
             "--time_unit=ns",
         ]
+        # Its Vulkan driver fails to allocate through the caching allocator.
+        if self.device != "vulkan":
+            cpu_ids = ",".join(map(str, self.cpus))
+            command += [f"--task_topology_cpu_ids={cpu_ids}", "--device_allocator=caching"]
         if check:
             command += ["--enable_output_processing", f"--output=@{self.case.answer}"]
         with processes.confined_to(self.cpus):
-            processes.run(command, HUGE_PAGES, timeout)
+            processes.run(command, self.env, timeout)
         if check:
             self.case.check_answer()
         rows = json.loads(report.read_text())["benchmarks"]
@@ -111,7 +126,7 @@ class Iree:
         cache.mkdir(parents=True, exist_ok=True)
 
     def compile_command(self, source: Path, module: Path, flags: list[str]) -> processes.Command:
-        return [self._compiler, source, *COMMON_FLAGS, *flags, "-o", module]
+        return [self._compiler, source, *CPU_FLAGS, *flags, "-o", module]
 
     def fastest(
         self, case: Case, cpus: Sequence[int], failures: dict[str, str]
@@ -120,9 +135,10 @@ class Iree:
         heat = _Heat(failures)
 
         def enter(variants: dict[str, list[str]], synchronous: bool) -> None:
-            for name, module in self._compile_all(case, variants, failures).items():
+            device = "local-sync" if synchronous else "local-task"
+            for name, module in self._compile_all(case, CPU_FLAGS, variants, failures).items():
                 name += ", local-sync" * synchronous
-                heat.enter(Candidate(name, self._benchmark, module, case, cpus, synchronous))
+                heat.enter(Candidate(name, self._benchmark, module, case, cpus, device))
 
         convolves = "conv_2d_n" in case.workload.program().replace("depthwise_conv", "")
         variants = VARIANTS | (CONVOLUTION_VARIANTS if convolves else {})
@@ -134,15 +150,33 @@ class Iree:
             enter(undistributed, synchronous=True)
         return heat.winner()
 
+    def fastest_on_vulkan(
+        self, case: Case, cpus: Sequence[int], env: Mapping[str, str], failures: dict[str, str]
+    ) -> Candidate | None:
+        """As `fastest`, on the first Vulkan device that `env` leaves."""
+        heat = _Heat(failures, least_timeout=SHADER_COMPILE_SECONDS)
+        for name, module in self._compile_all(
+            case, VULKAN_FLAGS, VULKAN_VARIANTS, failures
+        ).items():
+            heat.enter(Candidate(name, self._benchmark, module, case, cpus, "vulkan", env))
+        return heat.winner()
+
     def _compile_all(
-        self, case: Case, variants: dict[str, list[str]], failures: dict[str, str]
+        self,
+        case: Case,
+        common: list[str],
+        variants: dict[str, list[str]],
+        failures: dict[str, str],
     ) -> dict[str, Path]:
         """A module for each variant that compiles, and differs from those before it."""
         program = case.workload.program()
         source = case.folder / "iree.mlir"
         source.write_text(program)
         with ThreadPoolExecutor(len(machine.cpus())) as pool:
-            jobs = {n: pool.submit(self._compile, source, program, f) for n, f in variants.items()}
+            jobs = {
+                n: pool.submit(self._compile, source, program, [*common, *f])
+                for n, f in variants.items()
+            }
         distinct: dict[bytes, tuple[str, Path]] = {}
         for name, job in jobs.items():
             try:
@@ -152,11 +186,11 @@ class Iree:
         return dict(distinct.values())
 
     def _compile(self, source: Path, program: str, flags: list[str]) -> Path:
-        key = "\n".join([self.version, self._cpu, *COMMON_FLAGS, *flags, program])
+        key = "\n".join([self.version, self._cpu, *flags, program])
         module = self._cache / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.vmfb"
         if not module.exists():
             unfinished = module.with_suffix(".partial")
-            processes.run(self.compile_command(source, unfinished, flags), {}, COMPILE_SECONDS)
+            processes.run([self._compiler, source, *flags, "-o", unfinished], {}, COMPILE_SECONDS)
             unfinished.replace(module)
         return module
 
@@ -164,8 +198,8 @@ class Iree:
 class _Heat:
     """A short first round, which finds the candidate worth timing at length."""
 
-    def __init__(self, failures: dict[str, str]) -> None:
-        self._failures = failures
+    def __init__(self, failures: dict[str, str], least_timeout: float = 0.3) -> None:
+        self._failures, self._least_timeout = failures, least_timeout
         self._tried: list[tuple[float, Candidate]] = []
         self._timeout: float | None = None
 
@@ -179,7 +213,7 @@ class _Heat:
             self._failures[candidate.variant] = str(error)
             return
         # Some variants take seconds a call. One that is far behind need not finish.
-        timeout = 0.3 + 2 * (time.monotonic() - start)
+        timeout = self._least_timeout + 2 * (time.monotonic() - start)
         self._timeout = min(timeout, self._timeout or timeout)
         self._tried.append((seconds, candidate))
         self._tried.sort(key=lambda pair: pair[0])

@@ -15,6 +15,7 @@ from .results import (
     OWN_F32,
     PEAK,
     STEPWELL,
+    WITH_TRANSFERS,
     Race,
     Results,
     by_threads,
@@ -56,6 +57,13 @@ def render(results: Results, plot: str = "") -> str:
         parts += ["### Compiling long programs", _compilations(results)]
     if results.interpretations:
         parts += ["### The interpreter", _interpretations(results)]
+    if races := results.section("vulkan"):
+        kind = "a software driver" if results.is_vulkan_software else "a GPU"
+        parts += [
+            f"### Vulkan, on {kind} (ms)",
+            f"On {results.vulkan_device}; the host is {results.facts['CPU']}.",
+            _vulkan_times(races),
+        ]
     if results.notes:
         parts += ["### Notes", "\n".join(f"- {note}" for note in results.notes)]
     if bars := judge(results):
@@ -142,6 +150,25 @@ def _call_times(races: list[Race]) -> str:
 
     rows = [[r.name, str(r.threads), nanoseconds(r, STEPWELL), nanoseconds(r, IREE)] for r in races]
     return table(["Workload", "Threads", STEPWELL, IREE], rows)
+
+
+def _vulkan_times(races: list[Race]) -> str:
+    families = [STEPWELL, WITH_TRANSFERS, IREE]
+    header = ["Workload", *families, "vs IREE", "With transfers vs IREE", "IREE by"]
+    rows = [
+        [
+            race.name,
+            *(
+                _number(race.entries[family].median * 1e3, 2) if family in race.entries else ""
+                for family in families
+            ),
+            _number(race.speedup(IREE), 2),
+            _number(race.speedup(IREE, of=WITH_TRANSFERS), 2),
+            race.entries[IREE].variant if IREE in race.entries else "",
+        ]
+        for race in races
+    ]
+    return table(header, rows)
 
 
 def _arenas(results: Results) -> str:

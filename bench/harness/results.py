@@ -12,6 +12,8 @@ IREE = "IREE"
 # Stepwell again, on the same shape with dynamic sizes, and with f32.
 DYNAMIC = "Dynamic sizes"
 OWN_F32 = "Stepwell f32"
+# Stepwell on a GPU, where a whole call also moves the operands there and the result back.
+WITH_TRANSFERS = "With transfers"
 # The machine's limits. Their times are those of a call that ran at the limit.
 PEAK = "FMA peak"
 BANDWIDTH = "Bandwidth"
@@ -129,6 +131,9 @@ class Results:
     arenas: list[Arena] = field(default_factory=list)
     compilations: list[Compilation] = field(default_factory=list)
     interpretations: list[Interpretation] = field(default_factory=list)
+    # The device of the section "vulkan", and whether a CPU plays it.
+    vulkan_device: str = ""
+    is_vulkan_software: bool = False
     notes: list[str] = field(default_factory=list)
 
     def section(self, *names: str) -> list[Race]:

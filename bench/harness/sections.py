@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from . import interpreter, iree, layers, machine, processes, programs, timing
+from . import interpreter, iree, layers, machine, processes, programs, timing, vulkan
 from .case import Case
 from .contenders import Bench, Lineup
 from .matmul import Matmul, Projection
@@ -88,6 +88,18 @@ STREAMING = [
     layers.reduction("sum", "rows", *LARGE),
     layers.reduction("sum", "columns", *LARGE),
     layers.reduction("max", "all", *LARGE),
+]
+# A software driver does a few GFLOP/s, so these are smaller.
+ON_VULKAN: list[Workload] = [
+    *(
+        Matmul(*shape, types)
+        for types in ("f32", "f16", "i8")
+        for shape in ((512, 512, 512), (128, 1536, 384))
+    ),
+    layers.convolution("nhwc", 56, 64, 64, 3),
+    layers.convolution("nchw", 28, 128, 128, 3),
+    layers.softmax(12, 128, 128),
+    layers.softmax(64, 32000),
 ]
 OP_COUNTS = (1000, 10000)
 # IREE is stopped once it has taken this many times as long as Stepwell.
@@ -275,6 +287,23 @@ def interpretation(bench: Bench) -> None:
             )
 
 
+def on_vulkan(bench: Bench) -> None:
+    device = vulkan.find(bench.programs / "stepwell")
+    if not device:
+        bench.results.note("This machine has no Vulkan device, so none is measured.")
+        return
+    bench.results.vulkan_device = device.description
+    bench.results.is_vulkan_software = device.is_software
+    for workload in (w for w in ON_VULKAN if bench.wants(w.name)):
+        with (
+            tempfile.TemporaryDirectory(prefix="stepwell-") as folder,
+            Lineup(bench, Case(workload, Path(folder)), len(machine.cpus())) as lineup,
+        ):
+            lineup.add_stepwell_on(device)
+            lineup.add_iree(device)
+            bench.results.races.setdefault("vulkan", []).append(lineup.race(bench.rounds))
+
+
 SECTIONS: dict[str, Callable[[Bench], None]] = {
     "f32": f32,
     "types": types,
@@ -288,4 +317,5 @@ SECTIONS: dict[str, Callable[[Bench], None]] = {
     "arena": arena,
     "scaling": scaling,
     "interpreter": interpretation,
+    "vulkan": on_vulkan,
 }

@@ -18,9 +18,13 @@ struct Job {
   std::string version;
   /// One whole call, complete when it returns. Throws on failure.
   std::function<void()> call;
+  /// If set, it times the calls in place of the wall clock: the seconds that they have taken so
+  /// far.
+  std::function<double()> ownClock;
 };
 
-/// Calls `main` in `--module`, on `--threads` threads.
+/// Calls `main` in `--module`, on `--device` with `--threads` threads. `--clock` is "wall", or
+/// "device" for a GPU's own, which leaves out moving the operands and the result.
 Job makeStepwell(const Setup &setup);
 
 /// These open `--library`, which takes its thread count from the environment.

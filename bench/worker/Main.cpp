@@ -57,13 +57,21 @@ static int64_t paddingBytes(const Setup &setup) {
   return bytes;
 }
 
+static double timeCalls(const Job &job, int64_t calls) {
+  if (!job.ownClock)
+    return secondsPerCall(job.call, calls);
+  double start = job.ownClock();
+  secondsPerCall(job.call, calls);
+  return (job.ownClock() - start) / calls;
+}
+
 static void serve(const Job &job, const Setup &setup, int64_t idleBytes) {
   for (std::string request; std::cin >> request; std::cout << '\n' << std::flush) {
     if (request == "describe") {
       std::cout << job.variant << '\t' << job.version;
     } else if (int64_t calls = 0, samples = 0; request == "time" && std::cin >> calls >> samples) {
       for (int64_t sample = 0; sample < samples; ++sample)
-        std::cout << secondsPerCall(job.call, calls) << ' ';
+        std::cout << timeCalls(job, calls) << ' ';
     } else if (std::string path; request == "save" && std::getline(std::cin >> std::ws, path)) {
       setup.result.write(path);
     } else if (request == "memory") {

@@ -3,6 +3,7 @@
 #include "bench/worker/Job.h"
 #include "stepwell/runtime.h"
 
+#include <memory>
 #include <stdexcept>
 
 namespace stepwell::bench {
@@ -22,7 +23,7 @@ Job makeStepwell(const Setup &setup) {
   sw_module *module = nullptr;
   sw_context *context = nullptr;
   size_t function = 0;
-  check(sw_device_open("cpu", &options, &device));
+  check(sw_device_open(setup.text("device").c_str(), &options, &device));
   check(sw_module_load_file(device, setup.text("module").c_str(), &module));
   check(sw_module_find_function(module, "main", &function));
   check(sw_context_create(module, &context));
@@ -40,6 +41,18 @@ Job makeStepwell(const Setup &setup) {
   }
   sw_output output{
       .struct_size = sizeof(output), .data = setup.result.data(), .capacity = setup.result.size()};
+  if (setup.text("clock") == "device") {
+    auto seconds = std::make_shared<double>();
+    auto call = [=]() mutable {
+      sw_call_statistics statistics{.struct_size = sizeof(statistics)};
+      sw_call_options wanted{.struct_size = sizeof(wanted), .statistics = &statistics};
+      check(sw_call(context, function, inputs.data(), inputs.size(), &output, 1, &wanted));
+      if (statistics.device_nanoseconds == 0)
+        throw std::runtime_error("this device has no clock of its own");
+      *seconds += static_cast<double>(statistics.device_nanoseconds) / 1e9;
+    };
+    return {"", sw_version(), call, [=] { return *seconds; }};
+  }
   return {"", sw_version(), [=]() mutable {
             check(sw_call(context, function, inputs.data(), inputs.size(), &output, 1, nullptr));
           }};

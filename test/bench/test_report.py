@@ -4,7 +4,7 @@ import pytest
 
 from harness import report
 from harness.errors import BenchError
-from harness.results import OPENBLAS, STEPWELL, Entry, Race, Results
+from harness.results import IREE, OPENBLAS, STEPWELL, WITH_TRANSFERS, Entry, Race, Results
 
 
 def test_a_table_aligns_numbers_and_drops_empty_columns():
@@ -40,3 +40,15 @@ def test_the_real_page_has_its_markers(root):
     assert "new figures" in report.splice(
         (root / "docs/performance.md").read_text("utf-8"), "new figures"
     )
+
+
+def test_vulkan_is_labelled_as_software_and_judged_without_transfers():
+    times = {STEPWELL: 0.010, WITH_TRANSFERS: 0.025, IREE: 0.020}
+    race = Race("a", 2, 10**9, entries={name: Entry("", [time]) for name, time in times.items()})
+    results = Results({"CPU": "any"}, {"vulkan": [race]}, vulkan_device="pipe")
+    assert "software" not in report.render(results)
+    results.is_vulkan_software = True
+    rows = [[c.strip() for c in x.split("|")[1:-1]] for x in report.render(results).splitlines()]
+    assert ["a", "10.00", "25.00", "20.00", "2.00", "0.80"] in rows
+    assert "on a software driver" in rows[-1][0]
+    assert rows[-1][1:] == ["2.00", "at least 1.00", "met"]
