@@ -9,7 +9,7 @@ define build
 	cmake --build build
 endef
 
-.PHONY: all run test test-long bench lint format clean help
+.PHONY: all run test test-long bench gpu-kit lint format clean help
 .NOTPARALLEL:
 
 all: ## Build stepwell, stepwell-run and stepwell-opt into build/bin (the default)
@@ -33,6 +33,11 @@ test-long: ## The same, with the long sweeps and longer fuzzing
 
 bench: all ## Measure against OpenBLAS, oneDNN and IREE; takes BENCH_FLAGS
 	bench/run $(BENCH_FLAGS)
+
+gpu-kit: ## Write build/gpu-kit, which checks and times the GPU code on another machine
+	@$(INSTALL) build kit
+	$(call build,OFF)
+	@PYTHONPATH=bench $(PYTHON) scripts/make_gpu_kit.py
 
 lint: ## Run clang-format, clang-tidy, ruff and mypy
 	@$(INSTALL) build test lint

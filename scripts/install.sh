@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs what is missing for the named groups: build, run, test, long, lint.
+# Installs what is missing for the named groups: build, run, test, long, lint, kit.
 #
 # Debian 12 gets its packages from apt. Any other system gets a list of what is needed, and goes on
 # if the tools are there. Python packages go into build/venv, from requirements/GROUP.txt, and a
@@ -39,6 +39,8 @@ test vulkan-validationlayers -
 test glslang-tools glslangValidator
 test spirv-tools spirv-val
 test chromium-common -
+kit python3-venv python3
+kit libvulkan1 -
 long python3-venv python3
 lint python3-venv python3
 lint git git
@@ -138,7 +140,7 @@ install_new_lavapipe() {
 }
 
 for group in "${@:-}"; do
-  [[ -n $(needs "$group") ]] || die "usage: $0 {build|run|test|long|lint}..."
+  [[ -n $(needs "$group") ]] || die "usage: $0 {build|run|test|long|lint|kit}..."
 done
 if is_debian_12; then
   install_debian_packages "$@"

@@ -1,0 +1,108 @@
+"""The GPU kit, run as on a bare machine: from a copy, with no program on the PATH."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import make_gpu_kit
+import vulkan_drivers
+
+# The kit is made once.
+pytestmark = pytest.mark.xdist_group("gpu-kit")
+SMALL_CASES = [case for case in make_gpu_kit.CASES if case.kind != "large"]
+
+
+@pytest.fixture(scope="module")
+def original(root, bin_dir, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("kit")
+    env = os.environ | {"PYTHONPATH": str(root / "bench"), "STEPWELL_BIN": str(bin_dir)}
+    subprocess.run([sys.executable, make_gpu_kit.__file__, folder], env=env, check=True)
+    return folder
+
+
+@pytest.fixture
+def kit(original, tmp_path):
+    return shutil.copytree(original, tmp_path / "a moved kit")
+
+
+def keep_cases(kit, *names):
+    lines = (kit / "cases.txt").read_text().splitlines(keepends=True)
+    (kit / "cases.txt").write_text("".join(x for x in lines if x.split("|")[0] in names))
+
+
+def run(kit, *flags, driver="lavapipe", status=0, **variables):
+    env = vulkan_drivers.environment(driver)
+    if env is None:
+        pytest.skip(f"{driver} is not installed")
+    done = subprocess.run(
+        ["/bin/sh", kit / "run.sh", *flags],
+        env=env | {"PATH": "/nonexistent"} | variables,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        timeout=600,
+    )
+    assert done.returncode == status, done.stdout
+    return done.stdout
+
+
+def test_it_is_small_and_has_every_case_for_every_row(original):
+    assert sum(path.stat().st_size for path in original.rglob("*")) < 40 << 20
+    rows = {path.name: len(list(path.iterdir())) for path in (original / "modules").iterdir()}
+    assert {f"vulkan-{chip}" for chip in ("baseline", "valhall", "rdna3", "ampere")} <= set(rows)
+    assert set(rows.values()) == {len(make_gpu_kit.CASES)}
+
+
+def test_the_baseline_passes_on_the_plainest_driver(kit):
+    report = run(kit, "--check", "--row=vulkan-baseline", driver="swiftshader")
+    assert report.endswith(f"\n{len(SMALL_CASES)} passed, 0 failed, 0 skipped\n")
+
+
+def test_a_row_that_the_device_cannot_run_is_skipped_by_name(kit):
+    keep_cases(kit, "softmax-7x5003")
+    report = run(kit, "--check")
+    assert re.search(r"vulkan-ampere on vulkan://0\n .* skipped: needs .*subgroup=32", report)
+    assert re.search(r"vulkan-baseline on vulkan://0\n .* ok\n", report)
+
+
+def test_times_are_reported(kit):
+    keep_cases(kit, "softmax-12x128x128")
+    report = run(kit, "--row=vulkan-baseline")
+    assert re.search(r"ok  call [\d.]+ ms; on the device [\d.]+ ms, [\d.]+ GFLOP/s\n", report)
+
+
+def test_a_wrong_answer_fails(kit):
+    keep_cases(kit, "i8-67x131x93", "f32-67x131x93")
+    path = kit / "data/f32-67x131x93.expected.npy"
+    expected = np.load(path)
+    expected[66, 130] += 0.01
+    np.save(path, expected)
+    report = run(kit, "--check", "--row=vulkan-baseline", status=1)
+    assert re.search(r"f32 67x131x93 +FAILED\n", report)
+    assert report.endswith("\n1 passed, 1 failed, 0 skipped\n")
+
+
+@pytest.mark.parametrize("name", [c.name for c in make_gpu_kit.CASES if c.kind == "large"])
+def test_the_large_cases_expect_what_the_cpu_gives(original, stepwell, name):
+    """No software driver is fast enough to run them."""
+    case = next(case for case in make_gpu_kit.CASES if case.name == name)
+    flags = make_gpu_kit.write_data(case, original)
+    assert "[SUCCESS]" in stepwell("run", "-", *flags, input=case.workload.program()).stdout
+
+
+def test_it_brings_a_loader(kit, tmp_path):
+    keep_cases(kit, "f32-67x131x93")
+    (tmp_path / "libvulkan.so.1").write_text("not a library")
+    report = run(kit, "--check", "--row=vulkan-baseline", LD_LIBRARY_PATH=str(tmp_path))
+    assert report.endswith("\n1 passed, 0 failed, 0 skipped\n")
+
+
+def test_running_nothing_is_a_failure(kit):
+    report = run(kit, status=1, VK_ICD_FILENAMES="/nonexistent.json")
+    assert "there is no Vulkan device" in report
+    assert "nothing ran" in run(kit, "--row=vulkan-abacus", status=1)
