@@ -71,6 +71,7 @@ std::string readProperties(const Functions &vk, const Extensions &extensions, Ad
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_PROPERTIES};
   VkPhysicalDeviceFloatControlsProperties floats{
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FLOAT_CONTROLS_PROPERTIES};
+  // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization): only its texts are read.
   VkPhysicalDeviceDriverProperties driver{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DRIVER_PROPERTIES};
   chain(core, subgroup);
   chain(core, allocation);

@@ -105,11 +105,12 @@ def test_a_function_must_be_chosen_among_several(stepwell_run, compile_text):
 def test_devices(stepwell, stepwell_run):
     listing = stepwell("devices").stdout
     assert listing.startswith("cpu  ")
-    # The interpreter needs MLIR, which stepwell-run lacks.
-    *others, reference = listing.splitlines()
-    assert reference.startswith("reference  ")
-    assert stepwell_run("devices").stdout.split() == " ".join(others).split()
-    assert stepwell_run("--list_devices").stdout == stepwell_run("devices").stdout
+    # `stepwell-run` has neither the simulator nor the interpreter.
+    rows = [line.split(maxsplit=1) for line in listing.splitlines()]
+    assert [name for name, _ in rows[-2:]] == ["sim", "reference"]
+    for word in ("devices", "--list_devices"):
+        lines = stepwell_run(word).stdout.splitlines()
+        assert [line.split(maxsplit=1) for line in lines] == rows[:-2]
     assert stepwell("run", "--list-devices").stdout == listing
 
 
