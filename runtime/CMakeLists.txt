@@ -17,6 +17,7 @@ add_library(stepwell_runtime STATIC
   Api.cpp
   Call.cpp
   CallFrame.cpp
+  CommandStream.cpp
   Compare.cpp
   Context.cpp
   CpuDriver.cpp
@@ -35,7 +36,6 @@ add_library(stepwell_runtime STATIC
   SharedObject.cpp
   Signature.cpp
   Status.cpp
-  Stream.cpp
   Text.cpp
   ThreadPool.cpp
   Vulkan/Adapter.cpp

@@ -50,7 +50,7 @@ private:
   Status addMismatch(std::string message);
 
   Device &device;
-  Stream stream;
+  CommandStream stream;
   CallFrame frame;
   Recorder recorder;
 

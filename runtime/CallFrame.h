@@ -3,8 +3,8 @@
 #ifndef STEPWELL_RUNTIME_CALLFRAME_H
 #define STEPWELL_RUNTIME_CALLFRAME_H
 
+#include "runtime/CommandStream.h"
 #include "runtime/Signature.h"
-#include "runtime/Stream.h"
 
 namespace stepwell {
 
@@ -12,7 +12,7 @@ namespace stepwell {
 /// misaligned, or a result overlaps an argument, or the device cannot reach it, they get a copy.
 class CallFrame {
 public:
-  CallFrame(Device &device, Stream &stream) : device(device), stream(stream) {}
+  CallFrame(Device &device, CommandStream &stream) : device(device), stream(stream) {}
 
   /// Checks all that can be checked before the function runs, and prepares its arguments.
   Status begin(const Signature &signature, const sw_input *inputs, size_t inputCount,
@@ -54,7 +54,7 @@ private:
   Status place(size_t index, std::span<const int64_t> shape);
 
   Device &device;
-  Stream &stream;
+  CommandStream &stream;
   const Signature *signature = nullptr;
   std::vector<const sw_input *> inputs;
   std::vector<Range> inputRanges;

@@ -4,7 +4,7 @@
 #define STEPWELL_RUNTIME_RECORDER_H
 
 #include "runtime/ArenaPlan.h"
-#include "runtime/Stream.h"
+#include "runtime/CommandStream.h"
 
 #include <array>
 
@@ -18,7 +18,7 @@ Status countBytes(int64_t elementType, std::span<const int64_t> shape, size_t &b
 /// Used by one call after another, and keeps its capacity.
 class Recorder {
 public:
-  explicit Recorder(Stream &stream) : stream(stream) {}
+  explicit Recorder(CommandStream &stream) : stream(stream) {}
 
   void begin(const Executable &callKernels);
   int64_t *reserveSlots(size_t count);
@@ -36,7 +36,7 @@ private:
   Status check(Reader &reader);
   Status allocateArena(Reader &reader);
 
-  Stream &stream;
+  CommandStream &stream;
   const Executable *kernels = nullptr;
   std::vector<int64_t> slots;
   std::vector<DeviceAddress> addresses;

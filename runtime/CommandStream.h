@@ -1,7 +1,7 @@
 // The commands of one call, and the device memory that they use.
 
-#ifndef STEPWELL_RUNTIME_STREAM_H
-#define STEPWELL_RUNTIME_STREAM_H
+#ifndef STEPWELL_RUNTIME_COMMANDSTREAM_H
+#define STEPWELL_RUNTIME_COMMANDSTREAM_H
 
 #include "runtime/Driver.h"
 
@@ -14,9 +14,9 @@ namespace stepwell {
 
 /// Used by one call after another. It keeps its queue and the capacity of its lists, so a call
 /// that repeats allocates nothing and finds its scratch warm.
-class Stream {
+class CommandStream {
 public:
-  explicit Stream(Device &device);
+  explicit CommandStream(Device &device);
 
   void begin(const sw_cancellation *cancellation);
   /// Drops commands that have not run, and frees every buffer.
@@ -84,4 +84,4 @@ private:
 
 } // namespace stepwell
 
-#endif // STEPWELL_RUNTIME_STREAM_H
+#endif // STEPWELL_RUNTIME_COMMANDSTREAM_H

@@ -1,21 +1,21 @@
 // Decides when recorded commands run, and when a released buffer's memory can be used again.
 
-#include "runtime/Stream.h"
+#include "runtime/CommandStream.h"
 
 #include <algorithm>
 #include <bit>
 
 namespace stepwell {
 
-Stream::Stream(Device &device)
+CommandStream::CommandStream(Device &device)
     : device(device), queue(device.createQueue()), commands(queue->createCommandBuffer()) {}
 
-void Stream::begin(const sw_cancellation *callCancellation) {
+void CommandStream::begin(const sw_cancellation *callCancellation) {
   cancellation = callCancellation;
   heldBytes = peak = allocatedBytes = peakAllocated = nanoseconds = 0;
 }
 
-void Stream::end() noexcept {
+void CommandStream::end() noexcept {
   if (std::exchange(recorded, 0) > 0)
     commands->reset();
   for (size_t index = 0; index < namesUsed; ++index)
@@ -25,7 +25,7 @@ void Stream::end() noexcept {
   spareNames.clear();
 }
 
-abi::Buffer *Stream::takeName() {
+abi::Buffer *CommandStream::takeName() {
   if (!spareNames.empty()) {
     abi::Buffer *name = spareNames.back();
     spareNames.pop_back();
@@ -41,7 +41,7 @@ abi::Buffer *Stream::takeName() {
   return names[namesUsed++].get();
 }
 
-abi::Buffer *Stream::view(const DeviceBuffer &memory) {
+abi::Buffer *CommandStream::view(const DeviceBuffer &memory) {
   abi::Buffer *buffer = takeName();
   buffer->handle = memory.handle;
   buffer->bytes = memory.bytes;
@@ -49,7 +49,7 @@ abi::Buffer *Stream::view(const DeviceBuffer &memory) {
 }
 
 /// After a fence, later commands may use what earlier ones have yet to finish with.
-abi::Buffer *Stream::takeReleased(size_t bytes) {
+abi::Buffer *CommandStream::takeReleased(size_t bytes) {
   auto found = std::ranges::find_if(released, [&](const abi::Buffer *buffer) {
     return buffer->bytes >= bytes && buffer->bytes - bytes <= bytes / 8;
   });
@@ -61,7 +61,7 @@ abi::Buffer *Stream::takeReleased(size_t bytes) {
   return buffer;
 }
 
-Status Stream::allocate(size_t bytes, abi::Buffer *&buffer) {
+Status CommandStream::allocate(size_t bytes, abi::Buffer *&buffer) {
   buffer = takeReleased(bytes);
   if (buffer)
     return {};
@@ -77,14 +77,14 @@ Status Stream::allocate(size_t bytes, abi::Buffer *&buffer) {
   return {};
 }
 
-void Stream::release(abi::Buffer *buffer) noexcept { released.push_back(buffer); }
+void CommandStream::release(abi::Buffer *buffer) noexcept { released.push_back(buffer); }
 
-void Stream::addHeldBytes(size_t bytes) {
+void CommandStream::addHeldBytes(size_t bytes) {
   heldBytes += bytes;
   peak = std::max(peak, heldBytes);
 }
 
-Status Stream::flush() noexcept {
+Status CommandStream::flush() noexcept {
   Status status;
   if (std::exchange(recorded, 0) > 0) {
     status = guard([&] { return queue->wait(queue->submit(*commands, cancellation)); });
