@@ -3,10 +3,11 @@
 #include "compiler/Compilation.h"
 #include "compiler/Diagnostics.h"
 #include "compiler/HAL/Serialize.h"
+#include "compiler/HAL/Shaders.h"
 #include "compiler/Input/Reader.h"
 #include "compiler/Pipeline.h"
 #include "compiler/Registration.h"
-#include "compiler/Target/CpuTarget.h"
+#include "compiler/Target/Target.h"
 
 #include "mlir/IR/AsmState.h"
 #include "mlir/Support/Timing.h"
@@ -68,10 +69,11 @@ private:
                     .Case("llvm", CodeForm::LLVM)
                     .Case("asm", CodeForm::Assembly)
                     .Case("object", CodeForm::SharedObject)
+                    .Case("spirv", CodeForm::Spirv)
                     .Default(std::nullopt);
     if (!form && !options.emit.empty())
       return error() << "cannot emit '" << options.emit
-                     << "' for a CPU; --emit takes llvm, asm or object";
+                     << "'; --emit takes llvm, asm, object or spirv";
     if (form && !options.to.empty())
       return error() << "--emit needs every phase, so it cannot go with --compile-to";
     return form;
@@ -124,7 +126,7 @@ private:
     ArrayRef<Phase> phases = getPhases().slice(begin, end - begin);
     if (runner)
       return success(succeeded(pm.run(*program)) && succeeded(runner(*program, phases)));
-    addPhases(pm, phases, {options.targets});
+    addPhases(pm, phases, getPipelineOptions(*program, options.targets));
     return pm.run(*program);
   }
 
@@ -148,11 +150,8 @@ private:
   }
 
   LogicalResult emitModule() {
-    for (ModuleOp variant : getVariants()) {
-      SmallVector<StringRef> features = getFeatures(getTarget(variant));
-      result.variants.push_back(
-          {getTarget(variant).getName().str(), {features.begin(), features.end()}});
-    }
+    for (ModuleOp variant : getVariants())
+      result.variants.push_back({getTarget(variant).getName().str(), listNeeds(variant)});
     return keep(serializeModule(*program));
   }
 

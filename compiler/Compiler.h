@@ -23,7 +23,7 @@ struct CompileOptions {
 
 struct CompiledVariant {
   std::string target;
-  /// What a CPU must have to run it, beyond its architecture's baseline.
+  /// What a device must have to run it, beyond the baseline of its kind.
   std::vector<std::string> features;
 };
 

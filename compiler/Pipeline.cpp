@@ -98,18 +98,47 @@ static void addStream(PassList &pm, const PipelineOptions &) {
   functions.addPass(createPlaceFencesPass());
 }
 
-/// Takes kernels on tensors; leaves LLVM functions. Host code is not touched.
-static void addCodegen(PassList &pm, const PipelineOptions &) {
-  PassList &kernelsModule = eachVariant(pm).nest<ModuleOp>();
-  PassList &kernels = kernelsModule.nest<sw::KernelOp>();
+static bool hasFamily(const PipelineOptions &options, bool isGpu) {
+  auto matches = [&](StringRef target) { return target.starts_with("vulkan") == isGpu; };
+  return options.targets.empty() ? !isGpu : llvm::any_of(options.targets, matches);
+}
+
+/// The first half of codegen, which leaves the code of each thread.
+static void addThreads(PassList &pm, const PipelineOptions &options) {
+  bool hasGpu = hasFamily(options, /*isGpu=*/true);
+  PassList &kernels = eachVariant(pm).nest<ModuleOp>().nest<sw::KernelOp>();
   kernels.addPass(createBufferizeKernelPass());
-  kernels.addPass(createExpandCpuSchedulePass());
+  if (hasFamily(options, /*isGpu=*/false))
+    kernels.addPass(createExpandCpuSchedulePass());
+  if (hasGpu) {
+    kernels.addPass(createSeparateIndicesPass());
+    kernels.addPass(createExpandGpuSchedulePass());
+    kernels.addPass(createExpandGpuMathPass());
+  }
   addMathApproximation(kernels);
   addKernelEmulation(kernels);
+  // Accesses merge only where their addresses are seen to share a value.
   kernels.addPass(createCSEPass());
-  kernels.addPass(createLowerCpuMmaPass());
-  kernels.addPass(memref::createFoldMemRefAliasOpsPass());
-  kernelsModule.addPass(createLowerCpuKernelAbiPass());
+  if (hasGpu) {
+    kernels.addPass(createSimplifyGpuOpsPass());
+    kernels.addPass(createLowerGpuMemoryPass());
+    kernels.addPass(createEmulateIntegersPass());
+  }
+}
+
+/// Takes kernels on tensors; leaves LLVM functions, and shaders that those launch. Host code is not
+/// touched. A pass for one family of targets leaves the others' kernels alone.
+static void addCodegen(PassList &pm, const PipelineOptions &options) {
+  addThreads(pm, options);
+  PassList &kernelsModule = eachVariant(pm).nest<ModuleOp>();
+  PassList &kernels = kernelsModule.nest<sw::KernelOp>();
+  if (hasFamily(options, /*isGpu=*/true))
+    kernelsModule.addPass(createLowerToSpirvPass());
+  if (hasFamily(options, /*isGpu=*/false)) {
+    kernels.addPass(createLowerCpuMmaPass());
+    kernels.addPass(memref::createFoldMemRefAliasOpsPass());
+    kernelsModule.addPass(createLowerCpuKernelAbiPass());
+  }
   kernelsModule.addPass(createLowerKernelsToLLVMPass());
 }
 
@@ -145,6 +174,14 @@ static void gateVariants(PassList &pm) {
   eachVariant(pm).addPass(CreatePass());
 }
 
+PipelineOptions getPipelineOptions(ModuleOp program, const std::vector<std::string> &given) {
+  PipelineOptions own;
+  for (ModuleOp variant : program.getOps<ModuleOp>())
+    if (sw::TargetAttr target = getTarget(variant))
+      own.targets.push_back(target.getName().str());
+  return own.targets.empty() ? PipelineOptions{given} : own;
+}
+
 ArrayRef<Phase> getPhases() {
   static constexpr Phase kPhases[] = {
       {"input", addInput, gateInput},
@@ -163,6 +200,18 @@ void addPhases(OpPassManager &pm, ArrayRef<Phase> phases, const PipelineOptions 
     phase.addGate(passes);
   }
   passes.moveTo(pm);
+}
+
+bool addPhasesUpToThreads(OpPassManager &pm, ArrayRef<Phase> phases,
+                          const PipelineOptions &options) {
+  ArrayRef<Phase> before =
+      phases.take_until([](const Phase &x) { return x.addPasses == addCodegen; });
+  addPhases(pm, before, options);
+  PassList passes;
+  addThreads(passes, options);
+  passes.addPass(std::make_unique<VerifyOps>());
+  passes.moveTo(pm);
+  return before.size() < phases.size();
 }
 
 } // namespace stepwell

@@ -15,6 +15,9 @@ struct PipelineOptions {
   std::vector<std::string> targets;
 };
 
+/// Those `given`, unless `program` has been through flow and so has its own.
+PipelineOptions getPipelineOptions(ModuleOp program, const std::vector<std::string> &given);
+
 struct Phase {
   StringRef name;
   void (*addPasses)(PassList &, const PipelineOptions &);
@@ -26,6 +29,10 @@ ArrayRef<Phase> getPhases();
 
 /// Adds each phase's passes, and then its gate.
 void addPhases(OpPassManager &pm, ArrayRef<Phase> phases, const PipelineOptions &options);
+
+/// Likewise, as far as a GPU's code can be simulated. False if `phases` start after that.
+bool addPhasesUpToThreads(OpPassManager &pm, ArrayRef<Phase> phases,
+                          const PipelineOptions &options);
 
 /// Canonicalizes, less what is unsound, and shares equal values.
 void addCleanup(PassList &pm);

@@ -10,6 +10,7 @@
 #include "compiler/Pipeline.h"
 #include "runtime/Signature.h"
 #include "simulator/Entry.h"
+#include "simulator/GpuProgram.h"
 #include "simulator/Parameters.h"
 
 namespace stepwell::sim {
@@ -51,6 +52,7 @@ public:
   explicit InterpretedProgram(const ReferenceOptions &given) {
     prepareContext(context);
     options.stepLimit = given.stepLimit ? given.stepLimit : kDefaultStepLimit;
+    options.limitsEachWorkgroup = !given.target.empty();
     options.print = given.print;
     options.supply = [this](Attribute value, ShapedType type) {
       if (std::optional<Array> found = findParameter(parameters, value, type))
@@ -82,6 +84,14 @@ public:
       return failure();
     }
     return success();
+  }
+
+  LogicalResult compile(StringRef source, StringRef name, const std::string &target,
+                        std::string &diagnostics) {
+    written = compileToThreads(context, source, name, target, diagnostics);
+    if (written)
+      listWrittenFunctions();
+    return success(!!written);
   }
 
   std::vector<const sw_function_info *> getFunctions() const override {
@@ -237,7 +247,8 @@ std::unique_ptr<ReferenceProgram> ReferenceProgram::read(std::string_view source
                                                          const ReferenceOptions &options,
                                                          std::string &diagnostics) {
   auto program = std::make_unique<InterpretedProgram>(options);
-  if (failed(program->read(source, name, diagnostics)))
+  if (failed(options.target.empty() ? program->read(source, name, diagnostics)
+                                    : program->compile(source, name, options.target, diagnostics)))
     return nullptr;
   return program;
 }

@@ -16,9 +16,11 @@ struct ReferenceOptions {
   uint64_t stepLimit = 0;
   /// Receives what the program prints.
   void (*print)(std::string_view) = nullptr;
+  /// If there is one, the program is compiled for this GPU, and its threads are simulated.
+  std::string target;
 };
 
-/// A program, run as it was written.
+/// A program, run as it was written or as a GPU would run it.
 class ReferenceProgram {
 public:
   /// Makes calls of one function, and keeps the globals between them.

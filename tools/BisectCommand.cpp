@@ -54,7 +54,7 @@ std::vector<InputFile::Contents> readSources(const Arguments &arguments,
 }
 
 void readSettings(const Arguments &arguments, sim::BisectRequest &request) {
-  std::vector<std::string> targets = arguments.all(kTargetFlag);
+  std::vector<std::string> targets = withImpliedTarget(arguments).all(kTargetFlag);
   if (targets.size() > 1)
     throw Error("bisect follows one target at a time, but got " + join(targets));
   request.target = targets.empty() ? "" : targets.front();
@@ -136,7 +136,9 @@ bool runBisect(const Arguments &arguments, sim::BisectRequest request) {
   TextSink sink = json ? printAside : print;
   request.print = json ? [](std::string_view) {} : print;
 
-  request.runsMachineCode = arguments.last(kDeviceFlag) != kReferenceDevice;
+  request.device = isInterpreted(arguments) ? "" : chooseDevice(arguments).value_or("cpu");
+  if (request.device.starts_with("local-") || request.device.starts_with("cpu"))
+    request.device = "cpu";
   Device device = openDevice(arguments);
   request.threads = sw_device_threads(device.get());
   Allocator allocator = allocatorOf(device);

@@ -30,25 +30,6 @@ constexpr std::string_view kVulkan = "vulkan";
 /// Such as "cpu" for "cpu:aarch64".
 std::string familyOf(const std::string &target) { return target.substr(0, target.find(':')); }
 
-/// Nothing if the flags leave the choice open.
-std::optional<std::string> chooseDevice(const Arguments &arguments) {
-  if (std::optional<std::string> given = arguments.last(kDeviceFlag))
-    return given;
-  std::vector<std::string> targets = arguments.all(kTargetFlag);
-  if (targets.empty())
-    return std::nullopt;
-  if (std::ranges::any_of(targets, [](const auto &t) { return familyOf(t) != kVulkan; }))
-    return "cpu";
-  // "vulkan:1" is compiled for the device "vulkan://1".
-  std::string numbered = "vulkan://" + targets.front().substr(targets.front().find(':') + 1);
-  return parseDeviceName(numbered, kVulkan) ? numbered : std::string(kVulkan);
-}
-
-bool isInterpreted(const Arguments &arguments) {
-  std::optional<std::string> device = arguments.last(kDeviceFlag);
-  return device == kReferenceDevice || device == kSimulatorDevice;
-}
-
 Module loadInterpreted(const Tool &tool, const Arguments &arguments, InputFile &file,
                        bool isModule) {
   std::string device = arguments.last(kDeviceFlag).value_or("");
@@ -115,6 +96,24 @@ LoadedModule loadOrCompile(const Tool &tool, const Arguments &arguments, Device 
 }
 
 } // namespace
+
+std::optional<std::string> chooseDevice(const Arguments &arguments) {
+  if (std::optional<std::string> given = arguments.last(kDeviceFlag))
+    return given;
+  std::vector<std::string> targets = arguments.all(kTargetFlag);
+  if (targets.empty())
+    return std::nullopt;
+  if (std::ranges::any_of(targets, [](const auto &t) { return familyOf(t) != kVulkan; }))
+    return "cpu";
+  // "vulkan:1" is compiled for the device "vulkan://1".
+  std::string numbered = "vulkan://" + targets.front().substr(targets.front().find(':') + 1);
+  return parseDeviceName(numbered, kVulkan) ? numbered : std::string(kVulkan);
+}
+
+bool isInterpreted(const Arguments &arguments) {
+  std::optional<std::string> device = arguments.last(kDeviceFlag);
+  return device == kReferenceDevice || device == kSimulatorDevice;
+}
 
 Arguments withImpliedTarget(Arguments arguments) {
   std::string device = arguments.last(kDeviceFlag).value_or("");

@@ -13,6 +13,11 @@ namespace stepwell::tools {
 inline constexpr std::string_view kReferenceDevice = "reference";
 inline constexpr std::string_view kSimulatorDevice = "sim";
 
+/// What `--device`, or else `--target`, names. Nothing if they leave the choice open.
+std::optional<std::string> chooseDevice(const Arguments &arguments);
+/// Whether that is the interpreter or the simulator.
+bool isInterpreted(const Arguments &arguments);
+
 /// The same flags, with the `--target` that `--device` implies for a program.
 Arguments withImpliedTarget(Arguments arguments);
 

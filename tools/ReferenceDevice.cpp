@@ -1,4 +1,5 @@
-// `--device=reference`: the interpreter, behind the interface of a loaded module.
+// `--device=reference` and `--device=sim`: the interpreter, behind the interface of a loaded
+// module.
 
 #include "simulator/Reference.h"
 #include "tools/Commands.h"
@@ -20,7 +21,8 @@ public:
       : source(std::move(text)) {
     sim::ReferenceOptions options{.stepLimit = static_cast<uint64_t>(
                                       arguments.integer(kStepLimitFlag, 1, INT64_MAX).value_or(0)),
-                                  .print = arguments.isOn(kJsonFlag) ? printAside : print};
+                                  .print = arguments.isOn(kJsonFlag) ? printAside : print,
+                                  .target = arguments.last(kTargetFlag).value_or("")};
     std::string diagnostics;
     program = sim::ReferenceProgram::read(source.bytes, name, options, diagnostics);
     if (!program)

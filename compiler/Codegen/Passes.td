@@ -26,6 +26,56 @@ def LowerCpuKernelAbiPass : Pass<"cpu-lower-kernel-abi", "::mlir::ModuleOp"> {
                            "::mlir::scf::SCFDialect"];
 }
 
+class GpuKernelPass<string flag> : Pass<flag, "::stepwell::sw::KernelOp"> {
+  let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::gpu::GPUDialect",
+                           "::mlir::math::MathDialect", "::mlir::memref::MemRefDialect",
+                           "::mlir::scf::SCFDialect", "::mlir::vector::VectorDialect"];
+}
+
+def SeparateIndicesPass : GpuKernelPass<"gpu-separate-indices"> {
+  let summary = "Make every `index` that a program computes with an i64";
+  let description = [{
+    Afterwards an `index` is a position or a size, and fits 32 bits. A read that a failed check
+    should have prevented is skipped, since a GPU's threads go on after one.
+  }];
+}
+
+def ExpandGpuSchedulePass : GpuKernelPass<"gpu-expand-schedule"> {
+  let summary = "Write out the launches and the code of one thread that a schedule describes";
+  let description = [{ Afterwards the kernel has no linalg op and no schedule. }];
+}
+
+def ExpandGpuMathPass : GpuKernelPass<"gpu-expand-math"> {
+  let summary = "Replace the functions that a CPU takes from its C library by arithmetic";
+}
+
+def SimplifyGpuOpsPass : GpuKernelPass<"gpu-simplify-ops"> {
+  let summary = "Spell the arithmetic in launches with the few ops that every GPU has";
+}
+
+def LowerGpuMemoryPass : GpuKernelPass<"gpu-lower-memory"> {
+  let summary = "Reach memory by words, and merge accesses to neighbouring elements";
+  let description = [{
+    Afterwards a launch loads and stores one, two or four i32, or an i8 or i16 where the chip can.
+    The only scalars that it takes from outside are `index` and i32.
+  }];
+}
+
+def EmulateIntegersPass : GpuKernelPass<"gpu-emulate-integers"> {
+  let summary = "Compute with the widths of integer that the chip has";
+  let description = [{
+    Afterwards launches compute with i1, i32 and, where the chip has it, i64. An i8, i16 or f16
+    exists only between a load or a store and its conversion. It refuses f64 that the chip lacks.
+  }];
+}
+
+def LowerToSpirvPass : Pass<"vulkan-lower-to-spirv", "::mlir::ModuleOp"> {
+  let summary = "Make each launch a SPIR-V module, and each kernel host code that launches those";
+  let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::func::FuncDialect",
+                           "::mlir::LLVM::LLVMDialect", "::mlir::scf::SCFDialect",
+                           "::mlir::spirv::SPIRVDialect"];
+}
+
 def LowerKernelsToLLVMPass : Pass<"codegen-lower-to-llvm", "::mlir::ModuleOp"> {
   let summary = "Convert what is left of kernels to the LLVM dialect";
   let dependentDialects = ["::mlir::cf::ControlFlowDialect", "::mlir::LLVM::LLVMDialect",
@@ -33,5 +83,5 @@ def LowerKernelsToLLVMPass : Pass<"codegen-lower-to-llvm", "::mlir::ModuleOp"> {
 }
 
 def VerifyCodegenPass : Pass<"codegen-verify", "::mlir::ModuleOp"> {
-  let summary = "Check that a variant's kernels are all in the LLVM dialect";
+  let summary = "Check that a variant's kernels are all in the LLVM and SPIR-V dialects";
 }

@@ -25,7 +25,10 @@ def Sw_DispatchOp : Sw_Op<"dispatch", [AttrSizedOperandSegments, DestinationStyl
 
 def Sw_ViewOp : Sw_Op<"view", [Pure]> {
   let summary = "A buffer's bytes, from `offset` on, as a dense array of another type";
-  let description = [{ Unlike `memref.view`, the source may have any element type and shape. }];
+  let description = [{
+    Unlike `memref.view`, the source may have any element type and shape. On a GPU, a view may run
+    on to the end of a 4-byte word.
+  }];
   let arguments = (ins AnyMemRef:$source, I64Attr:$offset, Variadic<Index>:$sizes);
   let results = (outs AnyMemRef:$result);
   let assemblyFormat = [{

@@ -5,7 +5,7 @@ def Sw_KernelOp : Sw_Op<"kernel", [FunctionOpInterface, IsolatedFromAbove, Affin
   let description = [{
     Takes a dispatch's inputs and then its destinations. On tensors it returns the new value of
     each destination; on buffers it writes them and returns nothing. Its grids are `scf.forall`
-    ops. A `memref.alloc` is scratch: a worker's own inside a grid, shared outside.
+    ops, or `gpu.launch` for a GPU. A `memref.alloc` is scratch: a worker's own inside a grid, shared outside.
   }];
   let arguments = (ins SymbolNameAttr:$sym_name, TypeAttrOf<FunctionType>:$function_type,
                        OptionalAttr<DictArrayAttr>:$arg_attrs,

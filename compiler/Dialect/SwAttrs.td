@@ -29,6 +29,8 @@ def Sw_Dialect : Dialect {
     static constexpr ::llvm::StringLiteral kUsesGlobalsAttr = "sw.uses_globals";
     /// On a kernel's function: a unit, if its loops are already vectorized and unrolled.
     static constexpr ::llvm::StringLiteral kTunedAttr = "sw.tuned";
+    /// On a `spirv.module`: a `ShaderAttr`.
+    static constexpr ::llvm::StringLiteral kShaderAttr = "sw.shader";
     /// The module, inside a variant's, that holds its kernels.
     static constexpr ::llvm::StringLiteral kKernelsModule = "sw.kernels";
 
@@ -52,7 +54,8 @@ def Sw_TargetAttr : Sw_Attr<"Target", "target"> {
   let summary = "The chip that a variant is compiled for";
   let description = [{
     `features` is a comma-separated list of everything that the code may use beyond the baseline
-    of `architecture`. `chip` only tunes instruction scheduling.
+    of `architecture`. `chip` only tunes instruction scheduling. For a GPU, `architecture` is that
+    of the host, and `features` are those of runtime/GpuFeatures.h.
   }];
   let parameters = (ins StringRefParameter<>:$name, StringRefParameter<>:$architecture,
                         StringRefParameter<>:$chip, StringRefParameter<>:$features);
@@ -84,6 +87,7 @@ def Sw_LoopScheduleAttr : Sw_Attr<"LoopSchedule", "loop_schedule"> {
 
 include "compiler/Dialect/AttentionAttrs.td"
 include "compiler/Dialect/DataAttrs.td"
+include "compiler/Dialect/GpuAttrs.td"
 include "compiler/Dialect/MatmulAttrs.td"
 include "compiler/Dialect/SignatureAttrs.td"
 

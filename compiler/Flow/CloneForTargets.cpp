@@ -3,7 +3,7 @@
 // Constants are attributes, so the copies share their data.
 
 #include "compiler/Flow/Passes.h"
-#include "compiler/Target/CpuTarget.h"
+#include "compiler/Target/Target.h"
 
 namespace stepwell {
 #define GEN_PASS_DEF_CLONEFORTARGETSPASS

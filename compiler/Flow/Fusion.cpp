@@ -12,6 +12,7 @@
 #include "compiler/Dialect/Generic.h"
 #include "compiler/Schedule/CpuLoops.h"
 #include "compiler/Schedule/CpuMatmul.h"
+#include "compiler/Schedule/Schedule.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
@@ -204,7 +205,7 @@ private:
   const std::optional<Contraction> &matchMatmul(Operation *op) {
     if (std::exchange(lastMatched, op) != op) {
       lastMatch = Contraction::match(op);
-      if (lastMatch && !scheduleMatmul(*lastMatch, target))
+      if (lastMatch && !runsAsMatmul(*lastMatch, target))
         lastMatch.reset();
     }
     return lastMatch;

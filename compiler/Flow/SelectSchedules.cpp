@@ -2,7 +2,7 @@
 // Codegen only carries it out, so a schedule can be read, and edited, in the output of flow.
 
 #include "compiler/Flow/Passes.h"
-#include "compiler/Schedule/Cpu.h"
+#include "compiler/Schedule/Schedule.h"
 
 namespace stepwell {
 #define GEN_PASS_DEF_SELECTSCHEDULESPASS
@@ -13,7 +13,7 @@ struct SelectSchedules : impl::SelectSchedulesPassBase<SelectSchedules> {
   void runOnOperation() override {
     for (auto kernel : getKernelsModule(getOperation()).getOps<sw::KernelOp>())
       if (!kernel.getSchedule())
-        kernel.setScheduleAttr(scheduleForCpu(kernel, getTarget(kernel)));
+        kernel.setScheduleAttr(chooseSchedule(kernel, getTarget(kernel)));
   }
 };
 } // namespace

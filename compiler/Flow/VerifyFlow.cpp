@@ -2,7 +2,7 @@
 
 #include "compiler/Flow/Fusion.h"
 #include "compiler/Flow/Passes.h"
-#include "compiler/Schedule/Cpu.h"
+#include "compiler/Schedule/Schedule.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 

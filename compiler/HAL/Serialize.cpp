@@ -1,8 +1,10 @@
 #include "compiler/HAL/Serialize.h"
 
+#include "compiler/Codegen/Vulkan/Shader.h"
 #include "compiler/Constants/Initializer.h"
 #include "compiler/Dialect/ElementTypes.h"
 #include "compiler/HAL/Segments.h"
+#include "compiler/HAL/Shaders.h"
 #include "compiler/Target/CpuTarget.h"
 #include "compiler/Target/MachineCode.h"
 #include "runtime/ModuleFile.h"
@@ -22,6 +24,8 @@ static std::unique_ptr<llvm::Module> translate(ModuleOp variant, llvm::LLVMConte
   OwningOpRef<ModuleOp> code = variant.clone();
   for (sw::DataOp data : llvm::to_vector(code->getOps<sw::DataOp>()))
     data.erase();
+  for (Operation *shader : getShaders(*code))
+    shader->erase();
   // Before translation, which takes alignments from the layout.
   Builder builder(variant.getContext());
   code.get()->setAttr(LLVM::LLVMDialect::getDataLayoutAttrName(),
@@ -29,7 +33,7 @@ static std::unique_ptr<llvm::Module> translate(ModuleOp variant, llvm::LLVMConte
   code.get()->setAttr(LLVM::LLVMDialect::getTargetTripleAttrName(),
                       builder.getStringAttr(machine.getTargetTriple().str()));
   std::unique_ptr<llvm::Module> module = translateModuleToLLVMIR(*code, context, "stepwell");
-  if (!module)
+  if (!module || (isGpu(getTarget(variant)) && failed(embedShaders(variant, *module))))
     return nullptr;
   for (auto function : code->getOps<LLVM::LLVMFuncOp>())
     if (function->hasAttr(sw::SwDialect::kTunedAttr))
@@ -38,6 +42,14 @@ static std::unique_ptr<llvm::Module> translate(ModuleOp variant, llvm::LLVMConte
 }
 
 FailureOr<std::string> serializeCode(ModuleOp variant, CodeForm form) {
+  if (form == CodeForm::Spirv) {
+    SmallVector<Operation *> shaders = getShaders(variant);
+    if (shaders.empty())
+      return emitError(UnknownLoc::get(variant.getContext()))
+             << (isGpu(getTarget(variant)) ? "this program has no kernel, so there is no SPIR-V"
+                                           : "--emit=spirv needs a --target=vulkan");
+    return serializeShaders(shaders);
+  }
   std::unique_ptr<llvm::TargetMachine> machine = createTargetMachine(getTarget(variant));
   llvm::LLVMContext context;
   std::unique_ptr<llvm::Module> module = translate(variant, context, *machine);
@@ -120,10 +132,10 @@ FailureOr<std::string> serializeModule(ModuleOp program) {
     if (describeFunctions(variant) != description.functions)
       return variant.emitError("every variant must have the same functions");
     sw::TargetAttr target = getTarget(variant);
-    SmallVector<StringRef> features = getFeatures(target);
     description.variants.push_back({.target = target.getName().str(),
+                                    .device = isGpu(target) ? "vulkan" : "cpu",
                                     .architecture = target.getArchitecture().str(),
-                                    .features = {features.begin(), features.end()},
+                                    .features = listNeeds(variant),
                                     .object = object});
     const Segments &own = segments.emplace_back(variant);
     own.describe(description.variants.back());

@@ -12,7 +12,7 @@ namespace stepwell {
 std::vector<ValueSignature> describeValues(ArrayRef<sw::ValueSignatureAttr> values);
 std::string nameSymbol(int64_t symbol);
 
-enum class CodeForm { LLVM, Assembly, SharedObject };
+enum class CodeForm { LLVM, Assembly, SharedObject, Spirv };
 
 /// One variant's host code and kernels. Like the next, it emits an error if it fails.
 FailureOr<std::string> serializeCode(ModuleOp variant, CodeForm form);

@@ -1,7 +1,8 @@
 // The gate at the end of hal. It also stands before IR that a user has edited and resumes from.
 
+#include "compiler/Codegen/Vulkan/Shader.h"
 #include "compiler/HAL/Passes.h"
-#include "compiler/Target/CpuTarget.h"
+#include "compiler/Target/Target.h"
 #include "runtime/Abi.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -16,7 +17,9 @@ static LogicalResult verifyVariant(ModuleOp variant) {
   for (StringRef table : {StringRef(abi::kFunctionsSymbol), StringRef(abi::kKernelsSymbol)})
     if (!variant.lookupSymbol<LLVM::GlobalOp>(table))
       return variant.emitError() << "this variant has no table @" << table;
-  WalkResult walk = variant.walk([&](Operation *op) -> WalkResult {
+  WalkResult walk = variant.walk<WalkOrder::PreOrder>([&](Operation *op) -> WalkResult {
+    if (getShaderInfo(op))
+      return WalkResult::skip();
     if (op == variant || isa<sw::DataOp>(op) || isa<LLVM::LLVMDialect>(op->getDialect()))
       return success();
     return op->emitOpError("is left after hal");

@@ -49,6 +49,11 @@ public:
       constant = DenseElementsAttr::get(vector, constant);
     return {*b, arith::ConstantOp::create(*b, constant)};
   }
+  /// A negative one is extended by its sign.
+  Bits like(std::signed_integral auto number) const {
+    return number >= 0 || width() <= 64 ? like(static_cast<uint64_t>(number))
+                                        : like(0U) - like(-static_cast<uint64_t>(number));
+  }
   static Bits like(Bits other) { return other; }
 
   Bits operator+(auto y) const { return apply<arith::AddIOp>(y); }
@@ -64,7 +69,27 @@ public:
   Bits atLeast(auto y) const { return apply<arith::MaxSIOp>(y); }
   Bits operator<(auto y) const { return apply<arith::CmpIOp>(y, arith::CmpIPredicate::slt); }
   Bits operator>(auto y) const { return apply<arith::CmpIOp>(y, arith::CmpIPredicate::sgt); }
+  /// As unsigned numbers.
+  Bits isBelow(auto y) const { return apply<arith::CmpIOp>(y, arith::CmpIPredicate::ult); }
   Bits is(auto y) const { return apply<arith::CmpIOp>(y, arith::CmpIPredicate::eq); }
+
+  /// By shifts and masks alone, 32 bits at a time.
+  Bits countOnes() const {
+    Bits count = like(0);
+    for (unsigned first = 0; first < width(); first += 32) {
+      Bits x = (*this >> first).resize(32);
+      x = x - (x >> 1 & 0x55555555);
+      x = (x & 0x33333333) + (x >> 2 & 0x33333333);
+      count = count + (((x + (x >> 4)) & 0x0F0F0F0F) * 0x01010101 >> 24).resize(width());
+    }
+    return count;
+  }
+  Bits countLeadingZeros() const {
+    Bits filled = *this;
+    for (unsigned shift = 1; shift < width(); shift *= 2)
+      filled = filled | filled >> shift;
+    return like(width()) - filled.countOnes();
+  }
 
   /// These bits, but `other` where `condition` holds.
   Bits unless(Bits condition, auto other) const {

@@ -6,6 +6,7 @@
 #include "compiler/Narrow/Bits.h"
 #include "compiler/Narrow/FloatConversions.h"
 #include "compiler/Narrow/Passes.h"
+#include "compiler/Target/Target.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -60,6 +61,16 @@ static Value convertInteger(Emitter &b, Op op) {
   auto element = cast<FloatType>(getElementTypeOrSelf(op.getType()));
   bool fitsSingle =
       integer.width() <= 24 || APFloat::semanticsMaxExponent(element.getFloatSemantics()) < 24;
+  if (!fitsSingle && isGpu(getTarget(op))) {
+    // It may lack f64. Bits that f32 would drop leave a trace in the last one that it keeps.
+    Bits sign = std::is_same_v<Op, arith::SIToFPOp> ? integer.shiftRightSigned(integer.width() - 1)
+                                                    : integer.like(0);
+    Bits excess =
+        (integer.like(integer.width() - 23) - (integer ^ sign).countLeadingZeros()).atLeast(0);
+    Bits dropped = (integer.like(1) << excess) - 1;
+    integer = (integer | ((integer & dropped) + dropped)) >> excess << excess;
+    fitsSingle = true;
+  }
   if (!fitsSingle && integer.width() > 53) {
     // Bits that f64 would drop leave a trace in the last one that it keeps.
     constexpr uint64_t kDropped = (1 << 11) - 1;

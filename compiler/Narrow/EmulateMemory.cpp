@@ -7,6 +7,7 @@
 #include "compiler/Narrow/Divisibility.h"
 #include "compiler/Narrow/PackedArray.h"
 #include "compiler/Narrow/Passes.h"
+#include "compiler/Target/Target.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -148,6 +149,9 @@ static void unpackAccess(Emitter &b, const Access &access, const PackedArray &ar
 namespace {
 struct EmulateMemory : impl::EmulateMemoryPassBase<EmulateMemory> {
   void runOnOperation() override {
+    // `gpu-lower-memory` does this there.
+    if (isa<sw::KernelOp>(getOperation()) && isGpu(getTarget(getOperation())))
+      return;
     SmallVector<Operation *> ops;
     getOperation()->walk([&](Operation *op) {
       if (std::optional<Access> access = matchAccess(op);

@@ -87,6 +87,10 @@ static Value encode(Emitter &b, Value value, Type element, RoundingMode mode) {
   return (code | sign).as(element);
 }
 
+Value roundByHand(Emitter &b, Value single, Type element) {
+  return encode(b, single, element, RoundingMode::to_nearest_even);
+}
+
 Value convertFloat(Emitter &b, Value value, Type element, RoundingMode mode) {
   Type from = getElementTypeOrSelf(value);
   Type type = withElements(value.getType(), element);

@@ -15,6 +15,9 @@ namespace stepwell {
 Value convertFloat(Emitter &b, Value value, Type element,
                    arith::RoundingMode mode = arith::RoundingMode::to_nearest_even);
 
+/// The same from f32, to nearest even, without the instruction that CPUs have for f16.
+Value roundByHand(Emitter &b, Value single, Type element);
+
 } // namespace stepwell
 
 #endif // STEPWELL_COMPILER_NARROW_FLOATCONVERSIONS_H

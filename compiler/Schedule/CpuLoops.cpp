@@ -3,7 +3,7 @@
 #include "compiler/Dialect/ElementTypes.h"
 #include "compiler/Dialect/Generic.h"
 #include "compiler/Schedule/Streams.h"
-#include "compiler/Target/CpuTarget.h"
+#include "compiler/Target/Target.h"
 
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"

@@ -1,6 +1,6 @@
 // The gate at the end of stream. It also stands before IR that a user has edited and resumes from.
 
-#include "compiler/Schedule/Cpu.h"
+#include "compiler/Schedule/Schedule.h"
 #include "compiler/Stream/Passes.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"

@@ -1,6 +1,6 @@
 #include "compiler/Target/CpuInstructions.h"
 
-#include "compiler/Target/CpuTarget.h"
+#include "compiler/Target/Target.h"
 #include "runtime/CpuFeatures.h"
 
 namespace stepwell {

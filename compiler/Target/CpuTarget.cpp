@@ -28,17 +28,6 @@ constexpr Architecture kArchitectures[] = {
 
 } // namespace
 
-std::vector<TargetSummary> listTargets() {
-  return {
-      {"cpu", "this machine (" + llvm::sys::getHostCPUName().str() + "); the default"},
-      {"cpu:x86-64", "any 64-bit x86 CPU: SSE2"},
-      {"cpu:x86-64-v3", "AVX2 and FMA; add +avxvnni where present"},
-      {"cpu:x86-64-v4", "AVX-512; add +avx512vnni and +avx512bf16 where present"},
-      {"cpu:aarch64", "any 64-bit Arm CPU: NEON; add +dotprod and +i8mm where present"},
-      {"cpu:NAME", "any x86-64 or AArch64 CPU that LLVM knows, such as znver4 or neoverse-v1"},
-  };
-}
-
 static const Architecture *findArchitecture(StringRef name) {
   const auto *found =
       llvm::find_if(kArchitectures, [&](const Architecture &row) { return row.name == name; });
@@ -81,24 +70,10 @@ static SmallVector<StringRef> getKnownFeatures(const Architecture &architecture)
   return names;
 }
 
-static llvm::Error makeUnknownTargetError(StringRef name) {
-  std::string known;
-  for (const TargetSummary &target : listTargets())
-    known += (known.empty() ? "" : ", ") + target.name;
-  return llvm::createStringError("unknown target '" + name + "'; the known ones are " + known +
-                                 " (any x86-64 or AArch64 CPU that LLVM knows)");
-}
-
-llvm::Expected<sw::TargetAttr> resolveTarget(MLIRContext *context, StringRef name) {
-  context->loadDialect<sw::SwDialect>();
-  SmallVector<StringRef> parts;
-  name.split(parts, '+');
-  auto [family, chip] = parts.front().split(':');
-  if (family != "cpu")
-    return makeUnknownTargetError(name);
-
+llvm::Expected<sw::TargetAttr> resolveCpuTarget(MLIRContext *context, StringRef name,
+                                                StringRef chip, ArrayRef<StringRef> added) {
   const Architecture *architecture = nullptr;
-  SmallVector<StringRef> wanted(ArrayRef(parts).drop_front());
+  SmallVector<StringRef> wanted(added);
   bool isHost = chip.empty() || chip == "host" || chip == "native";
   if (isHost) {
     architecture = findArchitecture(llvm::Triple(llvm::sys::getProcessTriple()).getArchName());
@@ -134,22 +109,10 @@ llvm::Expected<sw::TargetAttr> resolveTarget(MLIRContext *context, StringRef nam
   return sw::TargetAttr::get(context, fullName, architecture->name, chip, llvm::join(known, ","));
 }
 
-LogicalResult verifyTarget(ModuleOp variant) {
-  sw::TargetAttr target = getTarget(variant);
-  if (!target)
-    return variant.emitError("this module has no target");
-  const Architecture *architecture = findArchitecture(target.getArchitecture());
-  if (!architecture || !llvm::all_of(getFeatures(target), [&](StringRef feature) {
-        return findCpuFeature(architecture->name, feature);
-      }))
-    return variant.emitError() << "unknown architecture or feature in " << target;
-  return success();
-}
-
-SmallVector<StringRef> getFeatures(sw::TargetAttr target) {
-  SmallVector<StringRef> features;
-  target.getFeatures().split(features, ',', -1, /*KeepEmpty=*/false);
-  return features;
+bool isKnownCpu(StringRef architecture, ArrayRef<StringRef> features) {
+  return findArchitecture(architecture) && llvm::all_of(features, [&](StringRef feature) {
+           return findCpuFeature(architecture, feature);
+         });
 }
 
 std::unique_ptr<llvm::TargetMachine> createTargetMachine(sw::TargetAttr target) {

@@ -3,8 +3,7 @@
 #ifndef STEPWELL_COMPILER_TARGET_CPUTARGET_H
 #define STEPWELL_COMPILER_TARGET_CPUTARGET_H
 
-#include "compiler/Compiler.h"
-#include "compiler/Dialect/Sw.h"
+#include "compiler/Target/Target.h"
 
 #include "llvm/Support/Error.h"
 
@@ -16,14 +15,12 @@ class TargetMachine;
 
 namespace stepwell {
 
-/// Takes `cpu` or `cpu:CHIP`, then any number of `+FEATURE`. Of the chip's features, it keeps only
-/// those that the runtime can verify before it loads a module.
-llvm::Expected<sw::TargetAttr> resolveTarget(MLIRContext *context, StringRef name);
+/// `chip` is empty for this machine. Of its features, it keeps only those that the runtime can
+/// verify before it loads a module.
+llvm::Expected<sw::TargetAttr> resolveCpuTarget(MLIRContext *context, StringRef name,
+                                                StringRef chip, ArrayRef<StringRef> added);
 
-/// Reports a target in hand-written IR that `resolveTarget` could not have made.
-LogicalResult verifyTarget(ModuleOp variant);
-
-SmallVector<StringRef> getFeatures(sw::TargetAttr target);
+bool isKnownCpu(StringRef architecture, ArrayRef<StringRef> features);
 
 /// Generates code for the baseline of the target's architecture, unless a function asks for more.
 std::unique_ptr<llvm::TargetMachine> createTargetMachine(sw::TargetAttr target);

@@ -42,15 +42,21 @@ static std::vector<T> takeRecord(StringRef &rest) {
   return items;
 }
 
-/// The child ends after this, so it releases nothing.
-static void callInChild(const BisectRequest &request, StringRef bytes,
-                        ArrayRef<sw::SignatureAttr> calls,
-                        ArrayRef<std::vector<HostTensor>> arguments, llvm::raw_ostream &out) {
+static void makeCalls(const BisectRequest &request, StringRef bytes,
+                      ArrayRef<sw::SignatureAttr> calls,
+                      ArrayRef<std::vector<HostTensor>> arguments, llvm::raw_ostream &out) {
   sw_device_options options{.struct_size = sizeof(options), .threads = request.threads};
   sw_device *device = nullptr;
   sw_module *module = nullptr;
   sw_context *context = nullptr;
-  sw_status status = sw_device_open("cpu", &options, &device);
+  sw_status status = nullptr;
+  llvm::scope_exit release([&] {
+    sw_status_release(status);
+    sw_context_release(context);
+    sw_module_release(module);
+    sw_device_release(device);
+  });
+  status = sw_device_open(request.device.c_str(), &options, &device);
   status = status ? status : sw_module_load_memory(device, bytes.data(), bytes.size(), &module);
   for (const auto &[scope, path] : request.parameters)
     status = status ? status : sw_module_add_parameters(module, scope.c_str(), path.c_str());
@@ -83,8 +89,10 @@ static void callInChild(const BisectRequest &request, StringRef bytes,
     for (size_t i = 0; !status && i < outputs.size(); ++i) {
       writeRecord(out, shapes[i].data(), shapes[i].size());
       writeRecord(out, static_cast<char *>(sw_buffer_data(outputs[i].buffer)), outputs[i].size);
+      sw_buffer_release(outputs[i].buffer);
     }
-    status = code == SW_CHECK_FAILED ? nullptr : status;
+    if (code == SW_CHECK_FAILED)
+      sw_status_release(std::exchange(status, nullptr));
   }
 }
 
@@ -123,14 +131,23 @@ runInChild(function_ref<void(llvm::raw_ostream &)> work) {
   return std::move(*contents);
 }
 
+/// A GPU's driver does not survive a fork, and reports a fault in a kernel as an error.
+static std::unique_ptr<llvm::MemoryBuffer> runHere(function_ref<void(llvm::raw_ostream &)> work) {
+  std::string written;
+  llvm::raw_string_ostream out(written);
+  work(out);
+  return llvm::MemoryBuffer::getMemBufferCopy(written);
+}
+
 void runMachineCode(const BisectRequest &request, StringRef bytes,
                     ArrayRef<sw::SignatureAttr> calls, Machine &machine, Inputs &inputs) {
   std::vector<std::vector<HostTensor>> arguments;
   for (sw::SignatureAttr signature : calls)
     llvm::append_range(arguments.emplace_back(),
                        llvm::map_range(inputs.get(signature), toHostTensor));
-  std::unique_ptr<llvm::MemoryBuffer> written = runInChild(
-      [&](llvm::raw_ostream &out) { callInChild(request, bytes, calls, arguments, out); });
+  auto work = [&](llvm::raw_ostream &out) { makeCalls(request, bytes, calls, arguments, out); };
+  std::unique_ptr<llvm::MemoryBuffer> written =
+      request.device == "cpu" ? runInChild(work) : runHere(work);
 
   StringRef rest = written->getBuffer();
   callInTurn(machine, calls.size(), [&](size_t call) {

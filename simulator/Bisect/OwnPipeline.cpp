@@ -6,7 +6,7 @@
 #include "compiler/Constants/Initializer.h"
 #include "compiler/Input/Iree/Accesses.h"
 #include "compiler/Input/Iree/Tiles.h"
-#include "compiler/Target/CpuTarget.h"
+#include "compiler/Target/Target.h"
 #include "simulator/Bisect/Kernels.h"
 #include "simulator/Bisect/MachineCode.h"
 #include "simulator/Bisect/Steps.h"
@@ -126,7 +126,8 @@ private:
         StringRef(snapshot.pipeline).starts_with("builtin.module(builtin.module(");
     if (hasLlvmFunctions(getHostModule(module)) ||
         (areKernelsLowered && (changesKernels || !lastKernels))) {
-      snapshot.note = "it is in the llvm dialect";
+      snapshot.note =
+          isGpu(target) ? "it is in the llvm and spirv dialects" : "it is in the llvm dialect";
       if (number > 0)
         unseen.push_back(number);
       return;
@@ -205,7 +206,7 @@ private:
     if (!steps.result.succeeded)
       snapshot.failure =
           "it fails: " + StringRef(std::exchange(steps.result.diagnostics, "")).rtrim().str();
-    else if (!request.runsMachineCode)
+    else if (request.device.empty())
       snapshot.skipped = "the device is the interpreter";
     // A machine needs a program, though this one will not look at it.
     std::shared_ptr<Program> none =

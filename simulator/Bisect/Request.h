@@ -49,7 +49,8 @@ struct BisectRequest {
 
   /// Whether there are inputs, or results to take, which belong to one function.
   bool hasValues = false;
-  bool runsMachineCode = true;
+  /// What runs the machine code. Empty if that is left out.
+  std::string device = "cpu";
   bool wantsReproducer = false;
   /// Set if the user gave any. Throws if they do not fit the function.
   std::function<GivenInputs(const sw_function_info &)> readInputs;

@@ -16,7 +16,7 @@ public:
     keep(snapshots.emplace_back(), program);
     for (const Phase &phase : phases) {
       PassList list;
-      phase.addPasses(list, {options.targets});
+      phase.addPasses(list, getPipelineOptions(program, options.targets));
       std::vector<NestedPass> passes = list.take();
       if (request.editPasses)
         request.editPasses(phase.name, passes);

@@ -1,6 +1,7 @@
 #include "simulator/Interpreter/Array.h"
 
 #include "simulator/Interpreter/Iterations.h"
+#include "simulator/Interpreter/Races.h"
 
 namespace stepwell::sim {
 
@@ -115,6 +116,8 @@ static int64_t beginAccess(const Array &array, int64_t position, int64_t step, i
   auto clamp = [&](__int128 bit) { return static_cast<int64_t>(std::clamp(bit, -kFar, kFar)); };
   const Buffer &buffer = *array.buffer;
   buffer.checkAccess(clamp(std::min(first, last)), clamp(std::max(first, last) + stride), isWrite);
+  if (buffer.races) [[unlikely]]
+    buffer.races->note(array, position, step, count, isWrite);
   if (buffer.birth < watch::watchedBefore && (isWrite || !buffer.stamps.empty()))
     (isWrite ? watch::noteWrite : watch::noteRead)(array, position, step, count);
   return static_cast<int64_t>(first);

@@ -12,6 +12,7 @@
 namespace stepwell::sim {
 
 class Buffer;
+class RaceDetector;
 using BufferRef = llvm::IntrusiveRefCntPtr<Buffer>;
 
 class Buffer : public llvm::RefCountedBase<Buffer> {
@@ -40,6 +41,8 @@ public:
   bool isReadOnly = false;
   /// Whether each workgroup has its own, even if the IR allocates it outside their grid.
   bool isPerWorkgroup = false;
+  /// Set while the threads of a team share it.
+  RaceDetector *races = nullptr;
   /// The op that allocated it, if a program did so explicitly.
   Operation *madeBy = nullptr;
   Operation *freedBy = nullptr;

@@ -218,6 +218,7 @@ void runInSequence(Machine &machine, int64_t count, function_ref<bool(int64_t)> 
 
 AtomicScope::AtomicScope() { ++atomicDepth; }
 AtomicScope::~AtomicScope() { --atomicDepth; }
+bool isAtomic() { return atomicDepth > 0; }
 
 /// Calls `visit` with the stamp of each unit that an access touches, and the element's position.
 template <typename Visit>

@@ -32,6 +32,8 @@ public:
   ~AtomicScope();
 };
 
+bool isAtomic();
+
 /// For Array.cpp and Buffer.cpp. Only buffers born before `watchedBefore` need to be reported.
 namespace watch {
 extern constinit thread_local uint64_t clock;

@@ -29,6 +29,10 @@ struct Options {
   /// sound compiler may add there. The spread of such runs is a result's tolerance.
   uint64_t noiseSeed = 0;
 
+  /// Whether the steps of a launch's workgroup are forgotten when it ends, so that the limit stops
+  /// an endless loop but no large grid.
+  bool limitsEachWorkgroup = false;
+
   /// What `sw.machine` gives.
   int64_t workers = 3;
   std::array<int64_t, 3> cacheBytes = {int64_t{32} << 10, int64_t{512} << 10, int64_t{32} << 20};

@@ -149,6 +149,7 @@ void Team::meet(Operation *barrier) {
   if (++waiting == size()) {
     waiting = 0;
     ++openings;
+    ++meetings;
   }
   waitUntil(barrier, "the barrier", [&] { return openings != before; });
 }

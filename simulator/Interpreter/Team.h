@@ -21,6 +21,8 @@ public:
   void waitUntil(Operation *op, StringRef what, function_ref<bool()> isReady);
   /// Waits until every thread has reached this same op.
   void meet(Operation *barrier);
+  /// How often they have all met.
+  int64_t countMeetings() const { return meetings; }
 
 private:
   struct Member;
@@ -36,6 +38,7 @@ private:
   function_ref<void()> body;
   std::vector<std::unique_ptr<Member>> members;
   std::exception_ptr failure;
+  int64_t meetings = 0;
   /// How many threads wait at each barrier, and how often it has opened.
   std::map<Operation *, std::pair<int64_t, int64_t>> barriers;
 };

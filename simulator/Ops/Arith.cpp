@@ -63,10 +63,15 @@ constexpr const char *kShiftedTooFar = "it shifts by the width or more";
 template <typename Checked>
 static void addWrapping(Rules &rules, StringRef name, Checked overflows) {
   rules.addElementwise(name, [=](Operation *op, Type type, Type) {
-    return integerKernel(type, type, [overflows, promises = Promises(op)](auto a, auto b) {
+    return bitKernel<2>(type, type, [overflows, promises = Promises(op)](auto a, auto b) {
       decltype(a.u) asUnsigned = 0;
       decltype(a.s()) asSigned = 0;
       bool wraps = overflows(a.u, b.u, &asUnsigned) || asUnsigned > a.mask();
+      // A bit of the result depends on no higher bit of an operand.
+      if (auto undefined = a.undefined | b.undefined)
+        return promises.noUnsignedWrap || promises.noSignedWrap
+                   ? a.poisoned(nullptr)
+                   : a.with(asUnsigned, undefined | -undefined);
       if ((promises.noUnsignedWrap && wraps) ||
           (promises.noSignedWrap &&
            (overflows(a.s(), b.s(), &asSigned) || asSigned != a.extend(asSigned))))

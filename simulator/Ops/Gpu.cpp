@@ -3,21 +3,31 @@
 #include "simulator/Ops/Gpu.h"
 
 #include "simulator/Interpreter/Iterations.h"
+#include "simulator/Interpreter/Races.h"
 #include "simulator/Interpreter/Team.h"
 #include "simulator/Ops/Ops.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "llvm/Support/SaveAndRestore.h"
 
+#include <list>
+
 namespace stepwell::sim {
 
 namespace {
+/// What the lanes of one subgroup pass at one op. One lane may be a round ahead of another.
+struct Exchange {
+  int64_t arrivals = 0;
+  std::array<std::vector<Cell>, 2> rounds;
+};
+
 /// Each is along x, y and z.
 struct Workgroup {
   Sizes size;
   Sizes id;
   Sizes count;
   std::map<Operation *, Array> shared;
+  std::map<std::pair<Operation *, int64_t>, Exchange> exchanges;
 };
 } // namespace
 
@@ -26,6 +36,7 @@ void runWorkgroup(Machine &machine, ArrayRef<int64_t> size, function_ref<void()>
   llvm::SaveAndRestore within(group.size, Sizes(size));
   group.size.resize(3, 1);
   group.shared.clear();
+  group.exchanges.clear();
   Team::run(machine, countElements(size), body);
 }
 
@@ -58,7 +69,61 @@ static void addPosition(Rules &rules, Get get) {
   });
 }
 
-/// Each thread has a copy of the frame.
+static int64_t findPartner(gpu::ShuffleMode mode, int64_t lane, int64_t offset) {
+  switch (mode) {
+  case gpu::ShuffleMode::XOR:
+    return lane ^ offset;
+  case gpu::ShuffleMode::UP:
+    return lane - offset;
+  case gpu::ShuffleMode::DOWN:
+    return lane + offset;
+  case gpu::ShuffleMode::IDX:
+    return offset;
+  }
+  llvm_unreachable("unknown mode");
+}
+
+/// A subgroup is `width` threads in a row.
+static void translateShuffle(Translator &t, gpu::ShuffleOp op) {
+  t.emit([op = op.getOperation(), mode = op.getMode(), value = t.cells(op.getValue()),
+          offset = t.index(op.getOffset()), width = t.index(op.getWidth()),
+          to = t.cells(op.getShuffleResult()), valid = t.cells(op.getValid()),
+          poison = Cell{0, Element::in(op.getValue().getType()).mask()}](Frame &f) {
+    auto [team, thread] = f.machine.thread;
+    if (!team)
+      unsupported("nothing says how this kernel is launched");
+    if (f[width] < 1)
+      illegal("a subgroup cannot have " + Twine(f[width]) + " lanes");
+    int64_t lane = thread % f[width];
+    int64_t lanes = std::min(f[width], team->size() - (thread - lane));
+    Exchange &exchange = f.machine.getState<Workgroup>().exchanges[{op, thread - lane}];
+    int64_t round = exchange.arrivals++ / lanes;
+    std::vector<Cell> &values = exchange.rounds[round % 2];
+    values.resize(std::max<size_t>(values.size(), lanes * value.count));
+    std::copy_n(f[value], value.count, &values[lane * value.count]);
+    team->waitUntil(op, "the rest of its subgroup",
+                    [&] { return exchange.arrivals / lanes > round; });
+
+    int64_t partner = findPartner(mode, lane, f[offset]);
+    bool isValid = partner >= 0 && partner < lanes;
+    f.setIndex(valid, isValid);
+    for (uint32_t i = 0; i < to.count; ++i)
+      f[to][i] = isValid ? values[partner * to.count + i] : poison;
+  });
+}
+
+static bool doThreadsCooperate(gpu::LaunchOp launch) {
+  return launch.getNumWorkgroupAttributions() > 0 ||
+         launch.getBody()
+             .walk([](Operation *op) {
+               return WalkResult(failure(isa<CallOpInterface>(op) ||
+                                         (isa_and_present<gpu::GPUDialect>(op->getDialect()) &&
+                                          !isa<gpu::TerminatorOp>(op))));
+             })
+             .wasInterrupted();
+}
+
+/// Threads that cooperate each have a copy of the frame. Others run one after another.
 static void translateLaunch(Translator &t, gpu::LaunchOp op) {
   if (op.hasClusterSize() || op.getAsyncToken() || op.getNumPrivateAttributions() > 0)
     unsupported("clusters, tokens and private attributions cannot be run");
@@ -67,23 +132,34 @@ static void translateLaunch(Translator &t, gpu::LaunchOp op) {
   for (Value buffer : op.getWorkgroupAttributions())
     attributions.emplace_back(t.array(buffer), cast<MemRefType>(buffer.getType()));
   t.emit([count = indices(op.getGridSizeOperandValues()), attributions,
-          size = indices(op.getBlockSizeOperandValues()),
+          size = indices(op.getBlockSizeOperandValues()), cooperate = doThreadsCooperate(op),
           // The workgroup's id, the thread's id, the grid's size and the workgroup's size.
           positions = t.slots(op.getBody().getArguments().take_front(12)),
           body = t.region(op.getBody(), {})](Frame &f) {
     auto &group = f.machine.getState<Workgroup>();
-    group.count = f[count];
-    runInParallel(f.machine, f[count], "workgroup", [&](ArrayRef<int64_t> id) {
-      group.id.assign(id);
-      for (auto [slot, type] : attributions)
-        f[slot] = Array::allocate(Element::in(type), type.getShape());
-      runWorkgroup(f.machine, f[size], [&] {
-        Frame own = f;
-        Sizes thread = getThreadId(f.machine);
-        for (auto [slot, value] : llvm::zip_equal(
-                 positions, llvm::concat<int64_t>(group.id, thread, group.count, group.size)))
+    const Sizes counts = group.count = f[count];
+    const Sizes sizes = f[size];
+    runInParallel(f.machine, counts, "workgroup", [&](ArrayRef<int64_t> id) {
+      std::optional<llvm::SaveAndRestore<uint64_t>> forgotten;
+      if (f.machine.options.limitsEachWorkgroup)
+        forgotten.emplace(f.machine.steps);
+      auto run = [&](Frame &own, ArrayRef<int64_t> thread) {
+        for (auto [slot, value] :
+             llvm::zip_equal(positions, llvm::concat<const int64_t>(id, thread, counts, sizes)))
           own.setIndex(slot.cells, value);
         body(own);
+      };
+      if (!cooperate)
+        return runInParallel(f.machine, sizes, "thread", std::bind_front(run, std::ref(f)), false);
+      group.id.assign(id);
+      std::list<RaceDetector> detectors;
+      for (auto [slot, type] : attributions) {
+        f[slot] = Array::allocate(Element::in(type), type.getShape());
+        detectors.emplace_back(f.machine, f[slot]);
+      }
+      runWorkgroup(f.machine, sizes, [&] {
+        Frame own = f;
+        run(own, getThreadId(f.machine));
       });
     });
   });
@@ -102,6 +178,7 @@ void addGpuRules(Rules &rules) {
           team->meet(op);
       });
     });
+  rules.add(translateShuffle);
   rules.add(translateLaunch);
 }
 

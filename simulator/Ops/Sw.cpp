@@ -4,6 +4,7 @@
 
 #include "compiler/Dialect/ElementTypes.h"
 #include "compiler/Input/Types.h"
+#include "compiler/Target/Target.h"
 #include "simulator/Ops/Expect.h"
 #include "simulator/Ops/Globals.h"
 #include "simulator/Ops/Ops.h"
@@ -14,6 +15,13 @@ namespace stepwell::sim {
 int64_t countBytes(const Array &buffer, Type type) {
   sw::PackedAttr packing = getPacking(type);
   return buffer.element.bytesFor(packing ? packing.getStorageSize() : buffer.count());
+}
+
+int64_t getAccessBytes(Operation *op) {
+  return (isa<sw::KernelOp>(op) || op->getParentOfType<sw::KernelOp>()) && getTarget(op) &&
+                 isGpu(getTarget(op))
+             ? 4
+             : 1;
 }
 
 /// How the elements of `type` lie in memory, where IREE's `packed_storage` gives each i1 one bit.
@@ -191,10 +199,10 @@ static void addBuffers(Rules &rules) {
     t.emit([from = t.array(op.getSource()), sourceType = op.getSource().getType(),
             type = op.getType(), offset = static_cast<int64_t>(op.getOffset()),
             element = Element::in(op.getType()), sizes = t.sizes(op.getType(), op.getSizes()),
-            to = t.array(op)](Frame &f) {
+            unit = getAccessBytes(op), to = t.array(op)](Frame &f) {
       f[to] = f[from].view(element, offset, f[sizes]);
       int64_t end = offset + countBytes(f[to], type);
-      if (int64_t size = countBytes(f[from], sourceType); end > size)
+      if (int64_t size = countBytes(f[from], sourceType); end >= size + unit)
         illegal("bytes " + Twine(offset) + " up to " + Twine(end) +
                 " are out of bounds of a source of " + Twine(size) + " bytes");
     });

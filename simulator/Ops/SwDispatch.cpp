@@ -28,6 +28,19 @@ static Array passArray(Array array, Type given, ShapedType wanted, bool isDestin
   return array;
 }
 
+/// A copy with room after it, if the array's buffer ends within a `unit` of bytes.
+static Array padTo(int64_t unit, const Array &array) {
+  int64_t size = array.buffer->size;
+  if (size % unit == 0 || array.buffer->freedBy)
+    return array;
+  Array padded = array;
+  padded.buffer = Buffer::allocate(size - size % unit + unit);
+  std::copy_n(array.buffer->bytes, size, padded.buffer->bytes);
+  std::copy_n(array.buffer->undefined, size, padded.buffer->undefined);
+  padded.buffer->isReadOnly = array.buffer->isReadOnly;
+  return padded;
+}
+
 /// Returns the destinations as the kernel leaves them. Scalars are passed as one run of cells,
 /// since a kernel may have split a wide one before its host has.
 static std::vector<Array> launch(Machine &machine, Program &program, sw::DispatchOp op,
@@ -40,6 +53,7 @@ static std::vector<Array> launch(Machine &machine, Program &program, sw::Dispatc
       arrays.push_back(i);
   }
   size_t firstDestination = op.getInputs().size();
+  int64_t unit = getAccessBytes(kernel);
   ArrayRef<Cell> wordsLeft = words;
   ArrayRef<size_t> arraysLeft = arrays;
   std::vector<Datum> arguments;
@@ -57,6 +71,8 @@ static std::vector<Array> launch(Machine &machine, Program &program, sw::Dispatc
     size_t i = arraysLeft.consume_front();
     argument.array = passArray(values[i].array, op->getOperand(i).getType(), cast<ShapedType>(type),
                                i >= firstDestination);
+    if (isa<MemRefType>(type))
+      argument.array = padTo(unit, argument.array);
     if (i >= firstDestination && isa<MemRefType>(type))
       results.push_back(argument.array);
   }

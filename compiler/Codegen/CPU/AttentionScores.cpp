@@ -2,7 +2,7 @@
 // one step of the online softmax.
 
 #include "compiler/Codegen/CPU/Attention.h"
-#include "compiler/Codegen/CPU/Memory.h"
+#include "compiler/Codegen/Common/Memory.h"
 #include "compiler/Codegen/Math/Coefficients.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"

@@ -6,7 +6,7 @@
 #ifndef STEPWELL_COMPILER_CODEGEN_CPU_AXIS_H
 #define STEPWELL_COMPILER_CODEGEN_CPU_AXIS_H
 
-#include "compiler/Codegen/CPU/Coordinate.h"
+#include "compiler/Codegen/Common/Coordinate.h"
 #include "compiler/Dialect/Contraction.h"
 
 namespace stepwell {

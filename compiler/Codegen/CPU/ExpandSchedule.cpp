@@ -4,6 +4,7 @@
 #include "compiler/Codegen/CPU/Loops.h"
 #include "compiler/Codegen/CPU/Matmul.h"
 #include "compiler/Codegen/Passes.h"
+#include "compiler/Target/Target.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -18,6 +19,8 @@ namespace {
 struct ExpandCpuSchedule : impl::ExpandCpuSchedulePassBase<ExpandCpuSchedule> {
   void runOnOperation() override {
     sw::KernelOp kernel = getOperation();
+    if (isGpu(getTarget(kernel)))
+      return;
     Operation *mainOp = getMainOp(kernel);
     Attribute schedule = kernel.getScheduleAttr();
     if (!mainOp || !schedule) {
@@ -32,13 +35,8 @@ struct ExpandCpuSchedule : impl::ExpandCpuSchedulePassBase<ExpandCpuSchedule> {
     else
       expandLoops(kernel, cast<sw::LoopScheduleAttr>(schedule));
 
-    auto isTensor = llvm::IsaPred<TensorType>;
-    for (Operation &op : llvm::make_early_inc_range(llvm::reverse(kernel.front())))
-      if (llvm::any_of(op.getOperandTypes(), isTensor) ||
-          llvm::any_of(op.getResultTypes(), isTensor))
-        op.erase();
+    eraseComputation(kernel);
     kernel->setAttr(sw::SwDialect::kTunedAttr, UnitAttr::get(&getContext()));
-    kernel.removeScheduleAttr();
   }
 };
 } // namespace

@@ -1,6 +1,6 @@
 #include "compiler/Codegen/CPU/Layout.h"
 
-#include "compiler/Codegen/CPU/Memory.h"
+#include "compiler/Codegen/Common/Memory.h"
 
 namespace stepwell {
 

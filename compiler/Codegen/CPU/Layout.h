@@ -4,7 +4,7 @@
 #ifndef STEPWELL_COMPILER_CODEGEN_CPU_LAYOUT_H
 #define STEPWELL_COMPILER_CODEGEN_CPU_LAYOUT_H
 
-#include "compiler/Codegen/CPU/Evaluator.h"
+#include "compiler/Codegen/Common/Evaluator.h"
 #include "compiler/Dialect/Contraction.h"
 
 namespace stepwell {

@@ -1,9 +1,9 @@
 #include "compiler/Codegen/CPU/Loops.h"
 
-#include "compiler/Codegen/CPU/Body.h"
-#include "compiler/Codegen/CPU/Memory.h"
 #include "compiler/Codegen/CPU/Nest.h"
 #include "compiler/Codegen/CPU/Reducer.h"
+#include "compiler/Codegen/Common/Body.h"
+#include "compiler/Codegen/Common/Memory.h"
 #include "compiler/Dialect/ElementTypes.h"
 #include "compiler/Dialect/Generic.h"
 #include "compiler/Dialect/Sizes.h"
@@ -43,21 +43,12 @@ static void emitFill(Emitter &b, linalg::FillOp fill) {
           [&](Index i) { storeAt(math, b, fill.value(), target, i, {}); });
 }
 
-static void emitInsertion(Emitter &b, tensor::InsertOp insert) {
-  CoordinateMath math(b);
-  SmallVector<Index> sizes = deriveSizes(b, insert);
-  Position position(
-      llvm::map_range(insert.getIndices(), [&](Value index) { return Index(b, index); }));
-  storeAt(math, b, insert.getScalar(), viewFlat(b, getBuffer(insert), product(sizes)),
-          math.flatten(position, sizes, 1), {});
-}
-
 static void emitStart(Emitter &b, Value destination) {
   if (auto fill = destination.getDefiningOp<linalg::FillOp>())
     emitFill(b, fill);
   if (auto insert = destination.getDefiningOp<tensor::InsertOp>()) {
     emitStart(b, insert.getDest());
-    emitInsertion(b, insert);
+    storeInsertion(b, insert);
   }
 }
 
@@ -164,7 +155,7 @@ public:
     Position loops(order.size());
     std::function<void(ArrayRef<unsigned>)> walk = [&](ArrayRef<unsigned> rest) {
       if (rest.empty())
-        return emitIteration(op, loops);
+        return runIteration(evaluator, op, loops);
       emitFor(b, 0, sizes[rest.front()], 1, [&](Index i) {
         loops[rest.front()] = i;
         walk(rest.drop_front());
@@ -190,18 +181,6 @@ public:
   }
 
 private:
-  void emitIteration(linalg::GenericOp op, ArrayRef<Coordinate> loops) {
-    Values arguments = evaluator.evaluateInputs(op, loops, {});
-    std::vector<Position> positions;
-    for (auto [init, result] : llvm::zip_equal(op.getDpsInitsMutable(), op.getResults())) {
-      positions.push_back(evaluator.getPosition(init, loops, 1));
-      arguments.push_back(evaluator.load(result, positions.back(), {}));
-    }
-    for (auto [result, position, value] :
-         llvm::zip_equal(op.getResults(), positions, runBody(evaluator, op, loops, arguments, {})))
-      evaluator.store(result, position, value, {});
-  }
-
   /// Whether the results should go past the caches, which pays only for whole lines.
   Condition outgrowsCaches(Operation *root, const Nest &nest) {
     constexpr int64_t kSmallestLastCache = 4 << 20;
@@ -241,7 +220,7 @@ void expandLoops(sw::KernelOp kernel, sw::LoopScheduleAttr schedule) {
   SmallVector<Operation *> ops = getNumberedOps(kernel);
   Emitter b(root->getLoc(), kernel.front().getTerminator());
   if (auto insert = dyn_cast<tensor::InsertOp>(root))
-    return emitInsertion(b, insert);
+    return storeInsertion(b, insert);
 
   LoopEmitter emitter(b, kernel, schedule);
   if (schedule.getNests().empty())

@@ -5,11 +5,11 @@
 // Buffers are bindings in order. Scalars hold each buffer's dynamic sizes and each scalar argument,
 // in the order of the arguments.
 
-#include "compiler/Codegen/CPU/Vectors.h"
 #include "compiler/Codegen/Common/NativeCalls.h"
+#include "compiler/Codegen/Common/Vectors.h"
 #include "compiler/Codegen/Passes.h"
 #include "compiler/Dialect/ElementTypes.h"
-#include "compiler/Target/CpuTarget.h"
+#include "compiler/Target/Target.h"
 #include "runtime/Abi.h"
 
 #include "mlir/Conversion/LLVMCommon/MemRefBuilder.h"

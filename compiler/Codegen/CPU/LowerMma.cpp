@@ -4,7 +4,7 @@
 // how the tests cover chips that are not at hand. The microkernel's barriers on indices go here
 // too.
 
-#include "compiler/Codegen/CPU/Vectors.h"
+#include "compiler/Codegen/Common/Vectors.h"
 #include "compiler/Codegen/Passes.h"
 #include "compiler/Target/CpuInstructions.h"
 

@@ -3,7 +3,7 @@
 #ifndef STEPWELL_COMPILER_CODEGEN_CPU_NEST_H
 #define STEPWELL_COMPILER_CODEGEN_CPU_NEST_H
 
-#include "compiler/Codegen/CPU/Evaluator.h"
+#include "compiler/Codegen/Common/Evaluator.h"
 #include "compiler/Dialect/Contraction.h"
 
 namespace stepwell {

@@ -1,8 +1,8 @@
 #include "compiler/Codegen/CPU/Reducer.h"
 
-#include "compiler/Codegen/CPU/Body.h"
-#include "compiler/Codegen/CPU/Combiner.h"
-#include "compiler/Codegen/CPU/Memory.h"
+#include "compiler/Codegen/Common/Body.h"
+#include "compiler/Codegen/Common/Combiner.h"
+#include "compiler/Codegen/Common/Memory.h"
 #include "compiler/Dialect/Generic.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"

@@ -5,23 +5,23 @@
 #ifndef STEPWELL_COMPILER_CODEGEN_CPU_REDUCER_H
 #define STEPWELL_COMPILER_CODEGEN_CPU_REDUCER_H
 
-#include "compiler/Codegen/CPU/Evaluator.h"
+#include "compiler/Codegen/Common/Evaluator.h"
 #include "compiler/Schedule/Streams.h"
 
 namespace stepwell {
 
-class Reducer {
+class Reducer : public Reductions {
 public:
   Reducer(Evaluator &evaluator, sw::KernelOp kernel, int64_t lanes);
 
-  /// The results of `op` at `loops`, of which the reduced ones are unknown.
-  Values reduce(linalg::GenericOp op, ArrayRef<Coordinate> loops, ValueRange initial, Lanes lanes);
+  Values reduce(linalg::GenericOp op, ArrayRef<Coordinate> loops, ValueRange initial,
+                Lanes lanes) override;
 
   /// A reduction may be staged: its longest group of loops is cut into parts, whose results wait in
   /// scratch and are combined, always in order, when they are read.
   Index getStagedLength(linalg::GenericOp op);
   void stage(linalg::GenericOp op, const Split &parts);
-  bool isStaged(Operation *op) const { return stages.contains(op); }
+  bool isStaged(Operation *op) const override { return stages.contains(op); }
   /// Adds the iterations from `begin` to `end` of that group to `part`, at a position of the first
   /// result.
   void addToPart(linalg::GenericOp op, Index part, Condition starts, Index begin, Index end,
@@ -30,8 +30,7 @@ public:
   /// At the start of a workgroup: makes room to keep each costly row that a reduction computes and
   /// a later op reads again, such as the exponentials of a softmax.
   void allocateKeptRows();
-  /// Null unless these elements have been kept.
-  Value readKeptRow(Value tensor, ArrayRef<Coordinate> position, Lanes lanes);
+  Value readKeptRow(Value tensor, ArrayRef<Coordinate> position, Lanes lanes) override;
 
 private:
   struct Range {

@@ -209,6 +209,9 @@ LogicalResult convertToLLVM(ModuleOp module, const LLVMTypeConverter &converter,
 
   LLVMConversionTarget target(*context);
   target.addLegalOp<ModuleOp, sw::DataOp>();
+  OperationName shader("spirv.module", context);
+  target.addLegalOp(shader);
+  target.markOpRecursivelyLegal(shader, {});
   if (failed(applyFullConversion(module, target, std::move(patterns))))
     return failure();
   SmallVector<UnrealizedConversionCastOp> bridges;

@@ -1,7 +1,8 @@
 // The gate at the end of codegen. It also stands before IR that a user has edited and resumes from.
 
 #include "compiler/Codegen/Passes.h"
-#include "compiler/Target/CpuTarget.h"
+#include "compiler/Codegen/Vulkan/Shader.h"
+#include "compiler/Target/Target.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 
@@ -16,7 +17,9 @@ static LogicalResult verifyVariant(ModuleOp variant) {
   if (!kernels)
     return variant.emitError("this variant has no kernels");
   SymbolTableCollection symbols;
-  WalkResult walk = variant.walk([&](Operation *op) -> WalkResult {
+  WalkResult walk = variant.walk<WalkOrder::PreOrder>([&](Operation *op) -> WalkResult {
+    if (getShaderInfo(op))
+      return WalkResult::skip();
     if (kernels->isProperAncestor(op) && !isa<LLVM::LLVMDialect>(op->getDialect()))
       return op->emitOpError("is left in a kernel after codegen");
     auto dispatch = dyn_cast<sw::DispatchOp>(op);

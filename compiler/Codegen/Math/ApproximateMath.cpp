@@ -5,7 +5,7 @@
 
 #include "compiler/Codegen/Math/Functions.h"
 #include "compiler/Codegen/Math/Passes.h"
-#include "compiler/Target/CpuTarget.h"
+#include "compiler/Target/Target.h"
 #include "runtime/CpuFeatures.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -17,18 +17,6 @@
 namespace stepwell {
 #define GEN_PASS_DEF_APPROXIMATEMATHPASS
 #include "compiler/Codegen/Math/Passes.h.inc"
-
-static std::optional<double> getConstant(Value value) {
-  while (isa_and_nonnull<vector::BroadcastOp, arith::ExtFOp>(value.getDefiningOp()))
-    value = value.getDefiningOp()->getOperand(0);
-  APFloat real(0.0);
-  if (matchPattern(value, m_ConstantFloat(&real)))
-    return real.convertToDouble();
-  APInt integer;
-  if (matchPattern(value, m_ConstantInt(&integer)))
-    return integer.signedRoundToDouble();
-  return std::nullopt;
-}
 
 /// Reducing a huge angle takes hundreds of bits of pi, and hardly any program has one. So those
 /// lanes go to the C library, behind a branch.
@@ -71,7 +59,7 @@ static Term cosine(Term x) { return ofAnyAngle<math::CosOp>(x, approximate::cos)
 static Term tangent(Term x) { return ofAnyAngle<math::TanOp>(x, approximate::tan); }
 
 static Term power(Term x, Value exponent) {
-  if (std::optional<double> constant = getConstant(exponent))
+  if (std::optional<double> constant = approximate::getConstant(exponent))
     if (std::optional<Term> cheap = approximate::powConstant(x, *constant))
       return *cheap;
   Term y = x.with(exponent);
@@ -124,7 +112,7 @@ namespace {
 struct ApproximateMath : impl::ApproximateMathPassBase<ApproximateMath> {
   void runOnOperation() override {
     sw::TargetAttr target = getTarget(getOperation());
-    bool hasFma = target && (target.getArchitecture() != StringRef(kArchX86) ||
+    bool hasFma = target && (isGpu(target) || target.getArchitecture() != StringRef(kArchX86) ||
                              llvm::is_contained(getFeatures(target), "fma"));
     IRRewriter rewriter(&getContext());
     getOperation()->walk([&](math::SincosOp op) {

@@ -194,10 +194,22 @@ Term pow(Term x, Term y) {
 
 Term powInteger(Term x, Term n) { return raise(x, n.toFloat(64), (n.toInteger(32) & 1) != 0); }
 
+std::optional<double> getConstant(Value value) {
+  while (isa_and_nonnull<vector::BroadcastOp, arith::ExtFOp>(value.getDefiningOp()))
+    value = value.getDefiningOp()->getOperand(0);
+  APFloat real(0.0);
+  if (matchPattern(value, m_ConstantFloat(&real)))
+    return real.convertToDouble();
+  APInt integer;
+  if (matchPattern(value, m_ConstantInt(&integer)))
+    return integer.signedRoundToDouble();
+  return std::nullopt;
+}
+
 std::optional<Term> powConstant(Term x, double y) {
   if (std::abs(y) == 0.5) {
     // Unlike a square root, the power takes -0 to +0 and minus infinity to infinity.
-    Term root = select(x == -kInfinity, kInfinity, abs(sqrt(x)));
+    Term root = select(x == -kInfinity, kInfinity, select(x == 0, 0, sqrt(x)));
     return y > 0 ? root : 1 / root;
   }
   if (y != std::trunc(y) || y == 0 || y < -2 || y > 4)

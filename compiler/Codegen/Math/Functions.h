@@ -21,6 +21,8 @@ Term log1p(Term x);
 
 Term pow(Term x, Term y);
 Term powInteger(Term x, Term n);
+/// The number that a scalar, or every lane of a vector, is known to be.
+std::optional<double> getConstant(Value value);
 /// Nothing, unless this exponent has a form of a few instructions.
 std::optional<Term> powConstant(Term x, double y);
 

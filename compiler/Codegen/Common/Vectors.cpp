@@ -1,4 +1,4 @@
-#include "compiler/Codegen/CPU/Vectors.h"
+#include "compiler/Codegen/Common/Vectors.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"

@@ -1,8 +1,7 @@
-#include "compiler/Codegen/CPU/Evaluator.h"
+#include "compiler/Codegen/Common/Evaluator.h"
 
-#include "compiler/Codegen/CPU/Body.h"
-#include "compiler/Codegen/CPU/Memory.h"
-#include "compiler/Codegen/CPU/Reducer.h"
+#include "compiler/Codegen/Common/Body.h"
+#include "compiler/Codegen/Common/Memory.h"
 #include "compiler/Dialect/Generic.h"
 #include "compiler/Dialect/Sizes.h"
 
@@ -23,6 +22,14 @@ static OpOperand &getDestination(Value result) {
 
 Value spread(Emitter &b, Value value, int64_t lanes) {
   return lanes == 1 || isa<VectorType>(value.getType()) ? value : repeat(b, value, lanes);
+}
+
+void eraseComputation(sw::KernelOp kernel) {
+  auto isTensor = llvm::IsaPred<TensorType>;
+  for (Operation &op : llvm::make_early_inc_range(llvm::reverse(kernel.front())))
+    if (llvm::any_of(op.getOperandTypes(), isTensor) || llvm::any_of(op.getResultTypes(), isTensor))
+      op.erase();
+  kernel.removeScheduleAttr();
 }
 
 Evaluator::Evaluator(Emitter &b, sw::KernelOp kernel) : b(b), math(b), root(getRootOp(kernel)) {

@@ -1,6 +1,7 @@
-#include "compiler/Codegen/CPU/Memory.h"
+#include "compiler/Codegen/Common/Memory.h"
 
 #include "compiler/Dialect/ElementTypes.h"
+#include "compiler/Dialect/Sizes.h"
 #include "compiler/Schedule/Streams.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -103,6 +104,15 @@ void storeAt(CoordinateMath &math, Emitter &b, Value value, Address base, const 
     return storeLanes(b, value, to, offset.getStep(), lanes.mask);
   for (int64_t lane : llvm::seq(lanes.count))
     storeOne(vector::ExtractOp::create(b, value, lane), to + offset.getStep() * lane);
+}
+
+void storeInsertion(Emitter &b, tensor::InsertOp insert) {
+  CoordinateMath math(b);
+  SmallVector<Index> sizes = deriveSizes(b, insert);
+  Position position(
+      llvm::map_range(insert.getIndices(), [&](Value index) { return Index(b, index); }));
+  storeAt(math, b, insert.getScalar(), viewFlat(b, getBuffer(insert), product(sizes)),
+          math.flatten(position, sizes, 1), {});
 }
 
 void streamAt(CoordinateMath &math, Emitter &b, Value value, Address base, const Coordinate &offset,

@@ -1,9 +1,9 @@
 // The step of a reduction that may be reordered, on scalars and on vectors.
 
-#ifndef STEPWELL_COMPILER_CODEGEN_CPU_COMBINER_H
-#define STEPWELL_COMPILER_CODEGEN_CPU_COMBINER_H
+#ifndef STEPWELL_COMPILER_CODEGEN_COMMON_COMBINER_H
+#define STEPWELL_COMPILER_CODEGEN_COMMON_COMBINER_H
 
-#include "compiler/Codegen/CPU/Evaluator.h"
+#include "compiler/Codegen/Common/Evaluator.h"
 
 namespace stepwell {
 
@@ -26,4 +26,4 @@ struct Combiner {
 
 } // namespace stepwell
 
-#endif // STEPWELL_COMPILER_CODEGEN_CPU_COMBINER_H
+#endif // STEPWELL_COMPILER_CODEGEN_COMMON_COMBINER_H

@@ -1,10 +1,10 @@
 // Loads and stores at a coordinate, each in the cheapest form that what is known of it allows, and
 // the masks that go with them.
 
-#ifndef STEPWELL_COMPILER_CODEGEN_CPU_MEMORY_H
-#define STEPWELL_COMPILER_CODEGEN_CPU_MEMORY_H
+#ifndef STEPWELL_COMPILER_CODEGEN_COMMON_MEMORY_H
+#define STEPWELL_COMPILER_CODEGEN_COMMON_MEMORY_H
 
-#include "compiler/Codegen/CPU/Evaluator.h"
+#include "compiler/Codegen/Common/Evaluator.h"
 
 namespace stepwell {
 
@@ -15,6 +15,9 @@ Address viewFlat(Emitter &b, Value buffer, Index count);
 Value loadAt(CoordinateMath &math, Emitter &b, Address base, const Coordinate &offset, Lanes lanes);
 void storeAt(CoordinateMath &math, Emitter &b, Value value, Address base, const Coordinate &offset,
              Lanes lanes);
+
+/// Into the buffer of its result.
+void storeInsertion(Emitter &b, tensor::InsertOp insert);
 
 /// As `storeAt`, but it goes past the caches if `isLarge`. That spares reading them
 /// first.
@@ -34,4 +37,4 @@ Condition isAnySet(Emitter &b, Value mask);
 
 } // namespace stepwell
 
-#endif // STEPWELL_COMPILER_CODEGEN_CPU_MEMORY_H
+#endif // STEPWELL_COMPILER_CODEGEN_COMMON_MEMORY_H

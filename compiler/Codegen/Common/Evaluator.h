@@ -5,11 +5,11 @@
 //
 // What has been computed is reused wherever it is still in scope.
 
-#ifndef STEPWELL_COMPILER_CODEGEN_CPU_EVALUATOR_H
-#define STEPWELL_COMPILER_CODEGEN_CPU_EVALUATOR_H
+#ifndef STEPWELL_COMPILER_CODEGEN_COMMON_EVALUATOR_H
+#define STEPWELL_COMPILER_CODEGEN_COMMON_EVALUATOR_H
 
-#include "compiler/Codegen/CPU/Coordinate.h"
-#include "compiler/Codegen/CPU/Vectors.h"
+#include "compiler/Codegen/Common/Coordinate.h"
+#include "compiler/Codegen/Common/Vectors.h"
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -26,7 +26,21 @@ struct Lanes {
   Value mask;
 };
 
-class Reducer;
+/// Computes the reductions of a kernel, as the evaluator comes to need their elements.
+class Reductions {
+public:
+  virtual ~Reductions() = default;
+
+  /// The results of `op` at `loops`, of which the reduced ones are unknown.
+  virtual Values reduce(linalg::GenericOp op, ArrayRef<Coordinate> loops, ValueRange initial,
+                        Lanes lanes) = 0;
+  /// Whether an earlier grid has read the inputs of `op`, and left its results in parts.
+  virtual bool isStaged(Operation *op) const = 0;
+  /// Null unless a reduction has computed these elements, and kept them.
+  virtual Value readKeptRow(Value tensor, ArrayRef<Coordinate> position, Lanes lanes) {
+    return nullptr;
+  }
+};
 
 class Evaluator {
 public:
@@ -70,7 +84,7 @@ public:
   Emitter &b;
   CoordinateMath math;
   /// What computes reductions. A kernel that has one besides its main op needs it.
-  Reducer *reducer = nullptr;
+  Reductions *reducer = nullptr;
   /// Whether the results are too large for any cache.
   Condition streamsResults = false;
 
@@ -106,9 +120,12 @@ private:
   std::pair<Value, Value> given;
 };
 
+/// Drops a kernel's ops on tensors and its schedule, once loops have taken their place.
+void eraseComputation(sw::KernelOp kernel);
+
 /// `value` as a vector of `lanes`, or as a scalar if that is 1.
 Value spread(Emitter &b, Value value, int64_t lanes);
 
 } // namespace stepwell
 
-#endif // STEPWELL_COMPILER_CODEGEN_CPU_EVALUATOR_H
+#endif // STEPWELL_COMPILER_CODEGEN_COMMON_EVALUATOR_H

@@ -1,6 +1,6 @@
-#include "compiler/Codegen/CPU/Coordinate.h"
+#include "compiler/Codegen/Common/Coordinate.h"
 
-#include "compiler/Codegen/CPU/Vectors.h"
+#include "compiler/Codegen/Common/Vectors.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 

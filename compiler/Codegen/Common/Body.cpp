@@ -1,6 +1,6 @@
-#include "compiler/Codegen/CPU/Body.h"
+#include "compiler/Codegen/Common/Body.h"
 
-#include "compiler/Codegen/CPU/Memory.h"
+#include "compiler/Codegen/Common/Memory.h"
 #include "compiler/Dialect/Generic.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
@@ -250,6 +250,18 @@ void allowFusedMultiplyAdd(Operation *op) {
 Values runBody(Evaluator &evaluator, linalg::GenericOp op, ArrayRef<Coordinate> loops,
                ValueRange arguments, Lanes lanes, ArrayRef<Operation *> combiners) {
   return BodyRunner(evaluator, loops, lanes, combiners).run(op, arguments);
+}
+
+void runIteration(Evaluator &evaluator, linalg::GenericOp op, ArrayRef<Coordinate> loops) {
+  Values arguments = evaluator.evaluateInputs(op, loops, {});
+  std::vector<Position> positions;
+  for (auto [init, result] : llvm::zip_equal(op.getDpsInitsMutable(), op.getResults())) {
+    positions.push_back(evaluator.getPosition(init, loops, 1));
+    arguments.push_back(evaluator.load(result, positions.back(), {}));
+  }
+  for (auto [result, position, value] :
+       llvm::zip_equal(op.getResults(), positions, runBody(evaluator, op, loops, arguments, {})))
+    evaluator.store(result, position, value, {});
 }
 
 } // namespace stepwell

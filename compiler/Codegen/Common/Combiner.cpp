@@ -1,6 +1,6 @@
-#include "compiler/Codegen/CPU/Combiner.h"
+#include "compiler/Codegen/Common/Combiner.h"
 
-#include "compiler/Codegen/CPU/Body.h"
+#include "compiler/Codegen/Common/Body.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"

@@ -1,7 +1,7 @@
 // Short names for the vector ops that packing and microkernels are made of.
 
-#ifndef STEPWELL_COMPILER_CODEGEN_CPU_VECTORS_H
-#define STEPWELL_COMPILER_CODEGEN_CPU_VECTORS_H
+#ifndef STEPWELL_COMPILER_CODEGEN_COMMON_VECTORS_H
+#define STEPWELL_COMPILER_CODEGEN_COMMON_VECTORS_H
 
 #include "compiler/Dialect/Index.h"
 
@@ -60,4 +60,4 @@ Values transpose(Emitter &b, ArrayRef<Value> rows);
 
 } // namespace stepwell
 
-#endif // STEPWELL_COMPILER_CODEGEN_CPU_VECTORS_H
+#endif // STEPWELL_COMPILER_CODEGEN_COMMON_VECTORS_H

@@ -2,8 +2,8 @@
 // arithmetic, so that a read at the end of a chain of maps, slices and reshapes is still seen to be
 // one scalar, or one contiguous load.
 
-#ifndef STEPWELL_COMPILER_CODEGEN_CPU_COORDINATE_H
-#define STEPWELL_COMPILER_CODEGEN_CPU_COORDINATE_H
+#ifndef STEPWELL_COMPILER_CODEGEN_COMMON_COORDINATE_H
+#define STEPWELL_COMPILER_CODEGEN_COMMON_COORDINATE_H
 
 #include "compiler/Dialect/Index.h"
 
@@ -97,4 +97,4 @@ private:
 
 } // namespace stepwell
 
-#endif // STEPWELL_COMPILER_CODEGEN_CPU_COORDINATE_H
+#endif // STEPWELL_COMPILER_CODEGEN_COMMON_COORDINATE_H

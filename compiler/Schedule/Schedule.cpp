@@ -1,10 +1,11 @@
-#include "compiler/Schedule/Cpu.h"
+#include "compiler/Schedule/Schedule.h"
 
 #include "compiler/Dialect/Generic.h"
 #include "compiler/Schedule/CpuAttention.h"
 #include "compiler/Schedule/CpuLoops.h"
 #include "compiler/Schedule/CpuMatmul.h"
-#include "compiler/Target/CpuTarget.h"
+#include "compiler/Schedule/Gpu.h"
+#include "compiler/Target/Target.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -30,15 +31,26 @@ static bool canBeMatmul(Operation *op, sw::KernelOp kernel) {
   return true;
 }
 
-Attribute scheduleForCpu(sw::KernelOp kernel, sw::TargetAttr target) {
+static Attribute scheduleContraction(const Contraction &contraction, sw::TargetAttr target) {
+  return isGpu(target) ? Attribute(scheduleGpuMatmul(contraction, getGpuChip(target)))
+                       : scheduleMatmul(contraction, target);
+}
+
+bool runsAsMatmul(const Contraction &contraction, sw::TargetAttr target) {
+  return scheduleContraction(contraction, target) != nullptr;
+}
+
+Attribute chooseSchedule(sw::KernelOp kernel, sw::TargetAttr target) {
   Operation *mainOp = getMainOp(kernel);
   if (auto attention = dyn_cast<sw::AttentionOp>(mainOp))
-    return scheduleAttention(attention, target);
+    return isGpu(target) ? Attribute(scheduleGpuAttention(attention, getGpuChip(target)))
+                         : scheduleAttention(attention, target);
   std::optional<Contraction> contraction = Contraction::match(mainOp);
   if (contraction && canBeMatmul(mainOp, kernel))
-    if (sw::MatmulScheduleAttr schedule = scheduleMatmul(*contraction, target))
+    if (Attribute schedule = scheduleContraction(*contraction, target))
       return schedule;
-  return scheduleLoops(kernel, target);
+  return isGpu(target) ? scheduleGpuLoops(kernel, getGpuChip(target))
+                       : scheduleLoops(kernel, target);
 }
 
 /// Whether the kernel has the form that fusion gives: codegen knows no other.
@@ -58,9 +70,22 @@ static bool isFused(sw::KernelOp kernel) {
   });
 }
 
+static bool fitsGpu(Attribute schedule, sw::KernelOp kernel, const GpuChip &chip) {
+  Operation *mainOp = getMainOp(kernel);
+  return TypeSwitch<Attribute, bool>(schedule)
+      .Case<sw::GpuLoopsAttr, sw::GpuTransposeAttr>([&](auto x) { return fits(x, kernel, chip); })
+      .Case(
+          [&](sw::GpuMatmulAttr x) { return fits(x, mainOp, chip) && canBeMatmul(mainOp, kernel); })
+      .Case([&](sw::GpuAttentionAttr x) { return fits(x, mainOp, chip); })
+      .Default(false);
+}
+
 static bool hasScheduleThatFits(sw::KernelOp kernel) {
   Operation *mainOp = getMainOp(kernel);
   bool isPacked = llvm::any_of(kernel.getArgumentTypes(), getPacking);
+  if (sw::TargetAttr target = getTarget(kernel); isGpu(target))
+    return kernel.getSchedule() && !isPacked &&
+           fitsGpu(kernel.getScheduleAttr(), kernel, getGpuChip(target));
   return kernel.getSchedule() &&
          TypeSwitch<Attribute, bool>(kernel.getScheduleAttr())
              .Case([&](sw::LoopScheduleAttr schedule) {

@@ -1,0 +1,303 @@
+// Attention in one launch. A workgroup takes some rows, and for each block of keys:
+//
+//   scores = query * keys, in registers      max = the greatest so far, combined along each row
+//   weights = 2^(scores - max), in shared memory      sums = sums * 2^(old max - max) + weights *
+//   values
+
+#include "compiler/Codegen/GPU/Expand.h"
+#include "compiler/Dialect/Term.h"
+#include "compiler/Schedule/Gpu.h"
+
+#include "mlir/Dialect/Math/IR/Math.h"
+
+#include <numbers>
+
+namespace stepwell {
+namespace {
+
+using Role = sw::AttentionOp::Role;
+
+constexpr double kMinusInfinity = -std::numeric_limits<double>::infinity();
+/// Neighbours that a thread holds, or loads at once.
+constexpr int64_t kNeighbours = 4;
+
+class GpuAttentionEmitter {
+public:
+  GpuAttentionEmitter(Evaluator &evaluator, sw::AttentionOp op, sw::GpuAttentionAttr schedule)
+      : evaluator(evaluator), b(evaluator.b), terms(op), op(op), type(op.getArithmeticType()),
+        maps(op.getIndexingMapsArray()), loops(op.getNumLoops()), batches(flatten(Role::Batch)),
+        rows(flatten(Role::Row)), columns(flatten(Role::Column)), depth(flatten(Role::Depth)),
+        keys(flatten(Role::Key)), scoreLayout(spread(schedule, 1)), sumLayout(spread(schedule, 2)) {
+  }
+
+  void run() {
+    int64_t width = sumLayout.getExtent(1);
+    SmallVector<Index> counts = {batches.size, ceilDiv(rows.size, sumLayout.getExtent(0))};
+    Workgroup::launch(b, product(counts), sumLayout.countThreads(), [&](Workgroup &own) {
+      workgroup = &own;
+      weights = own.allocate(type, scoreLayout.getExtent(0) * getRowLength());
+      SmallVector<Index> at = delinearize(own.number, counts);
+      batches.locateRun(at[0], 1).front().enter(loops);
+      ownRows = rows.locate(at[1] * sumLayout.getExtent(0), sumLayout, own.thread, 0);
+      // Even with no columns, the running maximum and sum must be updated.
+      emitFor(b, 0, max(columns.size, 1), width,
+              [&](Index first) { emitColumns(first, first + width >= columns.size); });
+    });
+  }
+
+private:
+  /// For each row of a thread: its maximum and its share of the sum of weights; and then its sums.
+  struct State {
+    static State of(ValueRange all, size_t count) {
+      return {all.take_front(count), all.slice(count, count), all.drop_front(2 * count)};
+    }
+    Values flatten() const {
+      return llvm::to_vector_of<Value>(llvm::concat<const Value>(maxima, totals, sums));
+    }
+
+    Values maxima;
+    Values totals;
+    Values sums;
+  };
+
+  FlatLoops flatten(Role role) {
+    SmallVector<Index> sizes;
+    SmallVector<int64_t> chosen;
+    for (auto [loop, own] : llvm::enumerate(op.getRoles())) {
+      auto [tensor, dimension] = op.getLoopSource(loop);
+      sizes.push_back(evaluator.getSizes(tensor)[dimension]);
+      if (own == role)
+        chosen.push_back(static_cast<int64_t>(loop));
+    }
+    return {evaluator.math, chosen, sizes};
+  }
+
+  static TileLayout spread(sw::GpuAttentionAttr schedule, size_t which) {
+    ArrayRef<int64_t> threads = schedule.getThreads();
+    ArrayRef<int64_t> tile = schedule.getTile();
+    return TileLayout::spread({threads[0] * tile[0], threads[1] * tile[which]}, threads,
+                              {tile[0], std::min(tile[which], kNeighbours)}, 1);
+  }
+
+  int64_t getRowLength() const { return scoreLayout.getExtent(1) + kStagedPadding; }
+
+  /// Arithmetic on it goes where the evaluator's does.
+  Term term(Value value) {
+    terms.restoreInsertionPoint(b.saveInsertionPoint());
+    return {terms, value};
+  }
+
+  Value constant(double number) {
+    return arith::ConstantOp::create(b, b.getFloatAttr(type, number));
+  }
+
+  Position getPosition(unsigned operand) const {
+    return Position(llvm::map_range(llvm::seq(maps[operand].getNumResults()), [&](unsigned i) {
+      return loops[maps[operand].getDimPosition(i)];
+    }));
+  }
+
+  Value read(unsigned operand) {
+    return evaluator.evaluate(op->getOperand(operand), getPosition(operand), {});
+  }
+
+  Values readAlong(unsigned operand, const Points &points) {
+    return Values(llvm::map_range(points, [&](const Point &point) {
+      point.enter(loops);
+      return term(read(operand)).to(type).get();
+    }));
+  }
+
+  Value loadResult(unsigned result) {
+    Position position = getPosition(op.getOutputNumber() + result);
+    return term(evaluator.load(op.getResult(result), position, {})).to(type).get();
+  }
+
+  void storeResult(unsigned result, Value value) {
+    Value tensor = op.getResult(result);
+    evaluator.store(tensor, getPosition(op.getOutputNumber() + result),
+                    term(value).to(getElementTypeOrSelf(tensor)).get(), {});
+  }
+
+  Value applyRegion(Value score) {
+    if (op.getRegion().empty())
+      return score;
+    Block &block = op.getRegion().front();
+    Values arguments = {term(score).to(block.getArgument(0).getType()).get()};
+    for (auto [role, coordinate] : llvm::zip_equal(op.getRoles(), loops))
+      arguments.push_back(
+          (role == Role::Column || role == Role::Depth ? 0 : coordinate.getFirst()).get(b));
+    IRMapping mapping;
+    mapping.map(block.getArguments(), arguments);
+    for (Operation &inner : block.without_terminator())
+      b.clone(inner, mapping);
+    return term(mapping.lookupOrDefault(block.getTerminator()->getOperand(0))).to(type).get();
+  }
+
+  Value applyMask(Value score) {
+    if (!op.getMask())
+      return score;
+    Term mask = term(read(op.kMask));
+    if (!mask.isFloat())
+      return select(mask, term(score), kMinusInfinity).get();
+    mask = mask.to(type);
+    double lowest = -APFloat::getLargest(type.getFloatSemantics()).convertToDouble();
+    Term scaled = atLeast(mask * std::numbers::log2e, lowest);
+    return (term(score) + select(mask == kMinusInfinity, mask, scaled)).get();
+  }
+
+  /// By rows. A key past the end scores minus infinity.
+  Values computeScores(const Points &ownKeys) {
+    int64_t run = depth.limitRun(kNeighbours);
+    Values zeros(ownRows.size() * ownKeys.size(), constant(0));
+    Values scores = emitFor(b, 0, depth.size, run, zeros, [&](Index first, Values running) {
+      for (const Point &point : depth.locateRun(first, run)) {
+        point.enter(loops);
+        Values queries = readAlong(op.kQuery, ownRows);
+        addOuterProduct(b, running, queries, readAlong(op.kKey, ownKeys));
+      }
+      return running;
+    });
+    Term factor = term(op.getScale()).to(type) * std::numbers::log2e;
+    for (auto [i, score] : llvm::enumerate(scores)) {
+      const Point &key = ownKeys[i % ownKeys.size()];
+      key.enter(loops);
+      ownRows[i / ownKeys.size()].enter(loops);
+      score = applyMask(applyRegion((term(score) * factor).get()));
+      if (!key.isInside.is(true))
+        score = select(term(key.isInside.get(b)), term(score), kMinusInfinity).get();
+    }
+    return scores;
+  }
+
+  State addKeys(Index first, const Points &ownColumns, State state) {
+    Index thread = workgroup->thread;
+    Points ownKeys = keys.locate(first, scoreLayout, thread, 1);
+    Values scores = computeScores(ownKeys);
+    auto greater = [&](Value x, Value y) -> Value { return arith::MaxNumFOp::create(b, x, y); };
+    Index firstRow = scoreLayout.getStart(thread, 0) * getRowLength();
+    Index corner = firstRow + scoreLayout.getStart(thread, 1);
+
+    for (auto [row, maximum, total] : llvm::enumerate(state.maxima, state.totals)) {
+      ArrayRef<Value> own = ArrayRef(scores).slice(row * ownKeys.size(), ownKeys.size());
+      Value raised = workgroup->reduce(
+          scoreLayout, 1, std::accumulate(own.begin(), own.end(), maximum, greater), greater);
+      auto weigh = [&](Term x) { return apply<math::Exp2Op>(x - term(raised)); };
+      Term kept = select(term(maximum) == term(raised), 1, weigh(term(maximum)));
+      maximum = raised;
+      total = (term(total) * kept).get();
+      for (Value &sum :
+           MutableArrayRef(state.sums).slice(row * ownColumns.size(), ownColumns.size()))
+        sum = (term(sum) * kept).get();
+      for (auto [score, offset] : llvm::zip_equal(own, scoreLayout.getOffsets(1))) {
+        Term weight = select(term(score) == kMinusInfinity, 0, weigh(term(score)));
+        total = (term(total) + weight).get();
+        weights.store(corner + (static_cast<int64_t>(row) * getRowLength() + offset), weight.get());
+      }
+    }
+    workgroup->meet();
+    Index count = select(columns.size > 0, min(keys.size - first, scoreLayout.getExtent(1)), 0);
+    state.sums = emitFor(b, 0, count, 1, state.sums, [&](Index key, Values sums) {
+      keys.locateRun(first + key, 1).front().enter(loops);
+      Values own(llvm::map_range(scoreLayout.getOffsets(0), [&](int64_t row) {
+        return weights.load(firstRow + key + row * getRowLength());
+      }));
+      addOuterProduct(b, sums, own, readAlong(op.kValue, ownColumns));
+      return sums;
+    });
+    workgroup->meet();
+    return state;
+  }
+
+  State start(const Points &ownColumns, Condition isFirstOfRow) {
+    Value zero = constant(0);
+    State state = {Values(ownRows.size(), constant(kMinusInfinity)), Values(ownRows.size(), zero),
+                   Values(ownRows.size() * ownColumns.size(), zero)};
+    if (!op.isOnline())
+      return state;
+    for (auto [row, maximum, total] : llvm::zip_equal(ownRows, state.maxima, state.totals)) {
+      row.enter(loops);
+      maximum = loadResult(1);
+      total = b.createOrFold<arith::SelectOp>(isFirstOfRow.get(b), loadResult(2), zero);
+    }
+    auto loadSums = [&] {
+      Values sums;
+      for (const Point &row : ownRows) {
+        row.enter(loops);
+        for (const Point &column : ownColumns) {
+          column.enter(loops);
+          sums.push_back(loadResult(0));
+        }
+      }
+      return sums;
+    };
+    state.sums = emitIf(b, columns.size > 0, loadSums, state.sums);
+    return state;
+  }
+
+  /// The scores are computed again for each block of columns.
+  void emitColumns(Index first, Condition isLast) {
+    Condition isFirstOfRow = equal(sumLayout.getStart(workgroup->thread, 1), 0);
+    Points ownColumns = columns.locate(first, sumLayout, workgroup->thread, 1);
+    size_t count = ownRows.size();
+    State state =
+        State::of(emitFor(b, 0, keys.size, scoreLayout.getExtent(1),
+                          start(ownColumns, isFirstOfRow).flatten(),
+                          [&](Index key, ValueRange before) {
+                            return addKeys(key, ownColumns, State::of(before, count)).flatten();
+                          }),
+                  count);
+    for (Value &total : state.totals)
+      total =
+          workgroup->reduce(sumLayout, 1, total, [&](Value x, Value y) { return add(b, x, y); });
+    // Others may still be reading what is about to be replaced.
+    if (op.isOnline())
+      workgroup->meet();
+
+    Condition hasKeys = keys.size > 0;
+    forEachInside(b, ownRows, [&](size_t row) {
+      ownRows[row].enter(loops);
+      emitIf(b, columns.size > 0, [&] {
+        forEachInside(b, ownColumns, [&](size_t column) {
+          ownColumns[column].enter(loops);
+          Term sum = term(state.sums[row * ownColumns.size() + column]);
+          if (!op.isOnline())
+            sum = select(term(hasKeys.get(b)), sum / term(state.totals[row]), 0);
+          storeResult(0, sum.get());
+        });
+      });
+      emitIf(b, op.isOnline() ? isLast & isFirstOfRow : false, [&] {
+        storeResult(1, state.maxima[row]);
+        storeResult(2, state.totals[row]);
+      });
+    });
+  }
+
+  Evaluator &evaluator;
+  Emitter &b;
+  TermBuilder terms;
+  sw::AttentionOp op;
+  FloatType type;
+  SmallVector<AffineMap> maps;
+  Position loops;
+  FlatLoops batches;
+  FlatLoops rows;
+  FlatLoops columns;
+  FlatLoops depth;
+  FlatLoops keys;
+  /// As [row, key] and [row, column]. A thread has the same rows in both.
+  TileLayout scoreLayout;
+  TileLayout sumLayout;
+
+  Workgroup *workgroup = nullptr;
+  Shared weights;
+  Points ownRows;
+};
+
+} // namespace
+
+void expand(Evaluator &evaluator, sw::KernelOp kernel, sw::GpuAttentionAttr schedule) {
+  GpuAttentionEmitter(evaluator, cast<sw::AttentionOp>(getRootOp(kernel)), schedule).run();
+}
+
+} // namespace stepwell

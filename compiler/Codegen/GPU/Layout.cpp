@@ -1,0 +1,58 @@
+#include "compiler/Codegen/GPU/Layout.h"
+
+namespace stepwell {
+
+TileLayout TileLayout::spread(ArrayRef<int64_t> shape, ArrayRef<int64_t> threads,
+                              ArrayRef<int64_t> runs, int64_t fastest) {
+  TileLayout layout;
+  for (int64_t i : llvm::reverse(llvm::seq<int64_t>(std::ssize(shape)))) {
+    int64_t covered = threads[i] * runs[i];
+    layout.registers.append({{runs[i], i, 1}, {shape[i] / covered, i, covered}});
+    layout.threads.insert(i == fastest ? layout.threads.begin() : layout.threads.end(),
+                          {threads[i], i, runs[i]});
+  }
+  return layout;
+}
+
+int64_t TileLayout::countThreads() const {
+  int64_t count = 1;
+  for (const Digit &digit : threads)
+    count *= digit.size;
+  return count;
+}
+
+int64_t TileLayout::getExtent(int64_t dimension) const {
+  int64_t extent = 1;
+  for (const Digit &digit : llvm::concat<const Digit>(threads, registers))
+    extent *= digit.dimension == dimension ? digit.size : 1;
+  return extent;
+}
+
+int64_t TileLayout::getRun(int64_t dimension) const {
+  int64_t run = 1;
+  for (const Digit &digit : registers)
+    run *= digit.dimension == dimension && digit.stride == run ? digit.size : 1;
+  return run;
+}
+
+Index TileLayout::getStart(Index thread, int64_t dimension) const {
+  Index start = 0;
+  int64_t below = 1;
+  for (const Digit &digit : threads) {
+    if (digit.dimension == dimension && digit.size > 1)
+      start = start + thread / below % digit.size * digit.stride;
+    below *= digit.size;
+  }
+  return start;
+}
+
+SmallVector<int64_t> TileLayout::getOffsets(int64_t dimension) const {
+  SmallVector<int64_t> offsets = {0};
+  for (const Digit &digit : registers)
+    if (digit.dimension == dimension)
+      for (int64_t i = 0, inner = std::ssize(offsets); i < inner * (digit.size - 1); ++i)
+        offsets.push_back(offsets[i] + digit.stride);
+  return offsets;
+}
+
+} // namespace stepwell

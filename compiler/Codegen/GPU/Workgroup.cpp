@@ -1,0 +1,86 @@
+#include "compiler/Codegen/GPU/Workgroup.h"
+
+#include "compiler/Target/GpuChip.h"
+
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+
+namespace stepwell {
+
+Value Shared::load(Index offset) const {
+  return memref::LoadOp::create(*b, buffer, offset.get(*b));
+}
+
+void Shared::store(Index offset, Value value) const {
+  memref::StoreOp::create(*b, value, buffer, offset.get(*b));
+}
+
+Workgroup::Workgroup(Emitter &b, gpu::LaunchOp op, Index count, int64_t threads)
+    : b(b), number(count.is(1) ? 0 : Index(b, op.getBlockIds().x)),
+      thread(threads == 1 ? 0 : Index(b, op.getThreadIds().x)), threads(threads), op(op),
+      lanes(std::min(getGpuChip(getTarget(op)).subgroup, threads)) {}
+
+void Workgroup::launch(Emitter &b, Index count, int64_t threads,
+                       function_ref<void(Workgroup &)> body) {
+  if (count.is(0))
+    return;
+  Value one = Index(1).get(b);
+  Value grid = count.get(b);
+  Value size = Index(threads).get(b);
+  OpBuilder::InsertionGuard guard(b);
+  auto op = gpu::LaunchOp::create(b, grid, one, one, size, one, one);
+  b.setInsertionPointToStart(&op.getBody().front());
+  Workgroup workgroup(b, op, count, threads);
+  body(workgroup);
+  gpu::TerminatorOp::create(b);
+}
+
+Shared Workgroup::allocate(Type element, int64_t count) {
+  auto space = gpu::AddressSpaceAttr::get(b.getContext(), gpu::AddressSpace::Workgroup);
+  return {&b, op.addWorkgroupAttribution(MemRefType::get({count}, element, AffineMap(), space),
+                                         b.getLoc())};
+}
+
+void Workgroup::meet() { gpu::BarrierOp::create(b); }
+
+Value Workgroup::reduce(const TileLayout &layout, int64_t dimension, Value value,
+                        function_ref<Value(Value, Value)> combine) {
+  // How many values a thread reads between two barriers.
+  constexpr int64_t kMostPartners = 16;
+  int64_t distance = 1;
+  for (const TileLayout::Digit &digit : layout.threads) {
+    int64_t end = distance * digit.size;
+    if (digit.dimension != dimension)
+      distance = end;
+    for (; distance < std::min(end, lanes); distance *= 2)
+      value =
+          combine(value, gpu::ShuffleOp::create(b, value, static_cast<int32_t>(distance),
+                                                static_cast<int32_t>(lanes), gpu::ShuffleMode::XOR)
+                             .getShuffleResult());
+    while (distance < end) {
+      int64_t partners = std::min(end / distance, kMostPartners);
+      Shared &exchange = exchanges[value.getType()];
+      if (!exchange.buffer)
+        exchange = allocate(value.getType(), threads);
+      exchange.store(thread, value);
+      meet();
+      Index first = thread - thread / distance % partners * distance;
+      value = exchange.load(first);
+      for (int64_t partner : llvm::seq<int64_t>(1, partners))
+        value = combine(value, exchange.load(first + partner * distance));
+      meet();
+      distance *= partners;
+    }
+  }
+  return value;
+}
+
+void launchEach(Emitter &b, Index count, int64_t threads, function_ref<void(Index)> body) {
+  threads = std::clamp<int64_t>(count.known().value_or(threads), 1, threads);
+  bool isWhole = (count % threads).is(0);
+  Workgroup::launch(b, ceilDiv(count, threads), threads, [&](Workgroup &workgroup) {
+    Index item = workgroup.number * threads + workgroup.thread;
+    emitIf(b, isWhole ? true : item < count, [&] { body(item); });
+  });
+}
+
+} // namespace stepwell

@@ -1,0 +1,42 @@
+// How kernels should run on a GPU. Each schedule is shrunk until it is within its chip's limits.
+
+#ifndef STEPWELL_COMPILER_SCHEDULE_GPU_H
+#define STEPWELL_COMPILER_SCHEDULE_GPU_H
+
+#include "compiler/Dialect/Contraction.h"
+#include "compiler/Dialect/Sw.h"
+#include "compiler/Target/GpuChip.h"
+
+namespace stepwell {
+
+/// No thread holds more of one tile, whatever the schedule.
+inline constexpr int64_t kMostThreadTile = 256;
+
+/// What one element takes in registers or in shared memory: whole words.
+int64_t countWords(Type element);
+
+/// Whether each is a power of 2, and their product at most `most`.
+bool arePowersWithin(ArrayRef<int64_t> counts, int64_t most);
+
+/// The loop schedule, or one for a transpose.
+Attribute scheduleGpuLoops(sw::KernelOp kernel, const GpuChip &chip);
+bool fits(sw::GpuLoopsAttr schedule, sw::KernelOp kernel, const GpuChip &chip);
+bool fits(sw::GpuTransposeAttr schedule, sw::KernelOp kernel, const GpuChip &chip);
+
+/// Null if the loop schedule suits it better, as it does a product with a vector.
+sw::GpuMatmulAttr scheduleGpuMatmul(const Contraction &contraction, const GpuChip &chip);
+bool fits(sw::GpuMatmulAttr schedule, Operation *mainOp, const GpuChip &chip);
+/// The elements along k that one multiplication takes.
+inline int64_t getGroupDepth(sw::GpuMatmulAttr schedule) {
+  return schedule.getInstruction() == "dot" ? 4 : 1;
+}
+/// A staged operand's rows are this much longer in shared memory, so that they start in other
+/// banks.
+inline constexpr int64_t kStagedPadding = 4;
+
+sw::GpuAttentionAttr scheduleGpuAttention(sw::AttentionOp op, const GpuChip &chip);
+bool fits(sw::GpuAttentionAttr schedule, Operation *mainOp, const GpuChip &chip);
+
+} // namespace stepwell
+
+#endif // STEPWELL_COMPILER_SCHEDULE_GPU_H

@@ -1,0 +1,28 @@
+#include "simulator/GpuProgram.h"
+
+#include "compiler/Compilation.h"
+
+namespace stepwell::sim {
+
+OwningOpRef<ModuleOp> compileToThreads(MLIRContext &context, StringRef source, StringRef name,
+                                       const std::string &target, std::string &diagnostics) {
+  OwningOpRef<ModuleOp> threads;
+  CompileOptions options{.targets = {target}};
+  auto run = [&](ModuleOp program, ArrayRef<Phase> phases) {
+    PassManager pm(&context);
+    pm.enableVerifier(false);
+    if (!addPhasesUpToThreads(pm, phases, getPipelineOptions(program, options.targets)))
+      program.emitError(
+          "this program has no threads left to simulate; give it as it was before codegen");
+    else if (succeeded(pm.run(program)))
+      threads = program.clone();
+    // That ends the compile.
+    return failure();
+  };
+  CompileResult result = compileIn(context, source, name, options, run);
+  if (!threads)
+    diagnostics = result.diagnostics;
+  return threads;
+}
+
+} // namespace stepwell::sim

@@ -1,0 +1,17 @@
+// What `--device=sim` runs: a program compiled as far as the code of a GPU's threads. Only the
+// respelling of that code in the GPU's own language is left out.
+
+#ifndef STEPWELL_SIMULATOR_GPUPROGRAM_H
+#define STEPWELL_SIMULATOR_GPUPROGRAM_H
+
+#include "compiler/Dialect/Sw.h"
+
+namespace stepwell::sim {
+
+/// On failure it gives null, and `diagnostics` has the error.
+OwningOpRef<ModuleOp> compileToThreads(MLIRContext &context, StringRef source, StringRef name,
+                                       const std::string &target, std::string &diagnostics);
+
+} // namespace stepwell::sim
+
+#endif // STEPWELL_SIMULATOR_GPUPROGRAM_H
