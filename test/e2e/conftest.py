@@ -13,6 +13,10 @@ from e2e.cases import module_source
 from e2e.harness import Harness, check_calls
 
 
+def has_types(device, case):
+    return device.has_f64 or "f64" not in case.source()
+
+
 @pytest.fixture(scope="session")
 def harness(command, bin_dir):
     return Harness(command, bin_dir)
@@ -35,7 +39,7 @@ def compiled(request, harness, tmp_path_factory):
         key = group.name, device
         if key not in modules:
             source = tmp_path_factory.mktemp(f"{group.name}-{device.name}-") / "program.mlir"
-            source.write_text(module_source(selected[key]))
+            source.write_text(module_source(c for c in selected[key] if has_types(device, c)))
             try:
                 modules[key] = harness.compile_for(device, source)
             except pytest.fail.Exception as failure:
@@ -50,6 +54,8 @@ def compiled(request, harness, tmp_path_factory):
 @pytest.fixture
 def check_case(harness, compiled, tmp_path):
     def check(group, case, device):
+        if not has_types(device, case):
+            pytest.skip(f"{device.target} has no f64")
         module = compiled(group, device)
         check_calls(harness.runner_for(device), module, case, tmp_path, device.threads)
 

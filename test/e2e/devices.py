@@ -33,12 +33,17 @@ class Device:
     # The kinds of microkernel that set this device apart. `make test` runs only the groups that
     # are aimed at those, or every group if this is None; `make test-long` runs every group.
     kernels: frozenset | None = None
+    # For a GPU: a software driver of `vulkan_drivers.py`, or "sim".
+    driver: str | None = None
+    has_f64: bool = True
 
     @property
     def mode(self):
-        """Only `native` and `emulated` execute the chip's own instructions."""
+        """Only `native` and `emulated` execute the chip's own instructions. No GPU is real."""
         if self.target == "reference":
             return "interpreted"
+        if self.driver:
+            return self.driver
         if self.architecture == HOST and self.flags <= host_flags():
             return "native"
         return "emulated" if self.architecture == "aarch64" else "lowered"
@@ -46,6 +51,13 @@ class Device:
     @property
     def name(self):
         return f"{self.target.removeprefix('cpu:')}-{self.mode}"
+
+    @property
+    def flags_to_interpret(self):
+        """Empty for a device that runs modules."""
+        if self.driver == "sim":
+            return ["--device=sim", f"--target={self.target}"]
+        return ["--device=reference"] if self.target == "reference" else []
 
     def is_quick_for(self, group):
         return not group.long and (self.kernels is None or group.kernel in self.kernels)
@@ -59,9 +71,13 @@ def arm(chip, flags, kernels):
     return Device(f"cpu:{chip}", "aarch64", frozenset(flags), kernels=frozenset(kernels))
 
 
+def gpu(target, driver, kernels, has_f64=True):
+    return Device(target, threads=(1,), kernels=frozenset(kernels), driver=driver, has_f64=has_f64)
+
+
 THIS_CPU = Device("cpu", threads=(1, 2, 3, 8))
 REFERENCE = Device("reference", threads=(1,), kernels=frozenset({"plain"}))
-DEVICES = [
+CPUS = [
     THIS_CPU,
     x86("x86-64", (), ALL_KERNELS),
     x86("x86-64-v3", V3, ALL_KERNELS),
@@ -73,6 +89,17 @@ DEVICES = [
     arm("aarch64+dotprod+i8mm", {"asimddp", "i8mm"}, {"i8"}),
     REFERENCE,
 ]
+VULKAN = gpu("vulkan", "lavapipe", ALL_KERNELS | {"plain"})
+GPUS = [
+    VULKAN,
+    gpu("vulkan:baseline", "swiftshader", {"plain"}, has_f64=False),
+    # A desktop's schedules, with the subgroups that this driver has.
+    gpu("vulkan:ampere+subgroup=8", "lavapipe-new", {"i8"}),
+    gpu("vulkan", "lavapipe-new", ()),
+    gpu("vulkan:valhall", "sim", {"plain"}, has_f64=False),
+    gpu("vulkan:rdna3", "sim", ()),
+]
+DEVICES = CPUS + GPUS
 
 
 def qemu(cpu="max"):

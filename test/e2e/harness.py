@@ -1,12 +1,14 @@
 """Compiles cases and runs them on a device, through the commands that a user has."""
 
 import itertools
+import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 
+import vulkan_drivers
 from e2e.devices import DEVICES, HOST, qemu
 from e2e.tensors import save_input
 
@@ -32,6 +34,21 @@ def on_every_device(*groups):
     return parametrize_cases(itertools.product(groups, DEVICES))
 
 
+def on_driver(driver, command):
+    """Runs `command` with only that Vulkan driver, and fails on a validation message."""
+    variables = vulkan_drivers.environment(driver)
+    if variables is None:
+        pytest.skip(f"{driver} is not installed")
+
+    def run(*words, **options):
+        done = command(*words, env=os.environ | variables, **options)
+        if vulkan_drivers.has_validation_message(done.stdout, done.stderr):
+            pytest.fail(f"{words}: {done.stdout[:4000]}{done.stderr[:2000]}", pytrace=False)
+        return done
+
+    return run
+
+
 @dataclass(frozen=True)
 class Harness:
     # The fixtures of these names.
@@ -43,9 +60,12 @@ class Harness:
         return output
 
     def compile_for(self, device, source):
-        if device.mode == "interpreted":
+        if device.flags_to_interpret:
             return source
         module = source.with_suffix(".swm")
+        if device.driver:
+            self.tool_for(device)("compile", source, f"--target={device.target}", "-o", module)
+            return module
         if device.mode != "lowered":
             return self.compile(source, module, f"--target={device.target}")
         if device.architecture != HOST:
@@ -66,12 +86,16 @@ class Harness:
     def emulated_runner(self, cpu="max"):
         return self.command(self.bin_dir.parent / "aarch64" / "bin" / "stepwell-run", qemu(cpu))
 
+    def tool_for(self, device, name="stepwell"):
+        command = self.command(name)
+        if flags := device.flags_to_interpret:
+            return lambda *words, **options: command(*words, *flags, **options)
+        return on_driver(device.driver, command) if device.driver else command
+
     def runner_for(self, device):
-        if device.mode == "interpreted":
-            return lambda *words, **options: self.command("stepwell")(
-                *words, "--device=reference", **options
-            )
-        return self.emulated_runner() if device.mode == "emulated" else self.command("stepwell-run")
+        if device.mode == "emulated":
+            return self.emulated_runner()
+        return self.tool_for(device, "stepwell" if device.flags_to_interpret else "stepwell-run")
 
 
 def check_call(runner, module, function, call, folder, threads=(3,)):

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from e2e.cases import Call, seeded
+from e2e.devices import GPUS, REFERENCE, THIS_CPU, VULKAN
 from e2e.harness import check_call
 from e2e.tensors import Expected, random_values, widen
 
@@ -15,8 +16,14 @@ def i8_check(corpus):
     return corpus / "cases" / "programs" / "matmul_i8_check.mlir"
 
 
-def test_i8_check_passes(stepwell, i8_check):
-    assert stepwell("check", i8_check).stdout.splitlines()[-1] == "1 passed, 0 failed"
+def check_on(harness, device, *files):
+    target = [] if device.flags_to_interpret else [f"--target={device.target}"]
+    return harness.tool_for(device)("check", *files, *target).stdout
+
+
+@pytest.mark.parametrize("device", [THIS_CPU, VULKAN], ids=lambda device: device.name)
+def test_i8_check_passes(harness, i8_check, device):
+    assert check_on(harness, device, i8_check).splitlines()[-1] == "1 passed, 0 failed"
 
 
 def test_i8_check_fails_on_another_answer(stepwell, i8_check):
@@ -59,8 +66,16 @@ class TestProjection:
         assert 0 < report["peak_bytes"] < 2 * weight_bytes
 
 
-@pytest.mark.parametrize("device", ["cpu", "reference"])
-def test_conformance_corpus_passes(stepwell, corpus, device):
+@pytest.mark.parametrize(
+    "device",
+    [
+        pytest.param(
+            d, id=d.name, marks=[pytest.mark.long] * (d not in (THIS_CPU, REFERENCE, VULKAN))
+        )
+        for d in (THIS_CPU, REFERENCE, *GPUS)
+    ],
+)
+def test_conformance_corpus_passes(harness, corpus, device):
     files = sorted((corpus / "corpus" / "e2e").glob("*/*.mlir"))
-    report = stepwell("check", *files, f"--device={device}").stdout
+    report = check_on(harness, device, *files)
     assert report.splitlines()[-1] == "174 passed, 0 failed"

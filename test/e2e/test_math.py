@@ -3,12 +3,14 @@
 import functools
 import math
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 import pytest
 
 from e2e.cases import Call, Case, Group, seeded
-from e2e.harness import on_every_device
+from e2e.devices import CPUS, GPUS
+from e2e.harness import parametrize_cases
 
 # In units in the last place of an f32, with or without fused multiply-add.
 BOUNDS = {
@@ -26,10 +28,12 @@ BOUNDS = {
     "cos": 0.51,
     "tan": 0.51,
 }
-POWER_BOUND = 0.51
-CONSTANT_POWER_BOUND = 3
-# These come from the C library.
-OTHERS = ["acosh", "asinh", "atanh", "cbrt", "atan", "sinh"]
+# A CPU takes these from the C library.
+OTHERS = ["acosh", "asinh", "atanh", "cbrt", "atan", "sinh", "cosh", "asin", "acos"]
+CPU_BOUNDS = BOUNDS | {"powf": 0.51, "constant power": 3, "others": 2, "f64": 4}
+# A GPU may have no f64 to compute in, and has no library.
+GPU_BOUNDS = BOUNDS | {"sin": 3, "cos": 3, "tan": 5, "powf": 5, "constant power": 5}
+GPU_BOUNDS |= {"others": 5, "f64": 8}
 
 LIMITS = np.finfo(np.float32)
 SPECIAL = [0, np.inf, np.nan, LIMITS.max, LIMITS.tiny, LIMITS.smallest_subnormal, 0.5, 1, 2, 3, 2.5]
@@ -116,26 +120,26 @@ def unary(name, element, make_input, ulps):
     )
 
 
-def powers(count):
+def powers(count, bound):
     """Every pair of special values, exact results, and pairs whose results span all of f32."""
     rng = seeded("powers")
     x, y = (grid.ravel() for grid in np.meshgrid(SPECIAL, SPECIAL))
-    yield call(np.power, [x, y], POWER_BOUND)
+    yield call(np.power, [x, y], bound)
     x, y = (np.float32(grid.ravel()) for grid in np.meshgrid(range(-10, 11), range(8)))
     yield call(np.power, [x, y], 0)
     x = sweep(count)
     with np.errstate(all="ignore"):
         y = np.float32(rng.uniform(-155, 130, len(x)) / np.log2(abs(x)))
         y = np.where(rng.random(len(x)) < 0.3, np.round(y), y)
-    yield call(np.power, [x, y], POWER_BOUND)
+    yield call(np.power, [x, y], bound)
 
 
-def integer_powers():
+def integer_powers(bound):
     exponents = np.int32([*range(-9, 10), 2**24 + 1, 2**31 - 1, -(2**31)])
-    return [call(np.power, [g.ravel() for g in np.meshgrid(SPECIAL, exponents)], POWER_BOUND)]
+    return [call(np.power, [g.ravel() for g in np.meshgrid(SPECIAL, exponents)], bound)]
 
 
-def constant_power(index, y):
+def constant_power(index, y, bound):
     # An array of exponents, since NumPy takes shortcuts of its own for a scalar.
     def function(x):
         return np.power(x, np.full_like(x, y))
@@ -144,14 +148,15 @@ def constant_power(index, y):
         f"constant_power_{index}",
         ["f32"],
         f"%c = arith.constant {y:.1f} : f32\n%y = math.powf %a0, %c : f32",
-        lambda: [call(function, [sweep(2**10)], CONSTANT_POWER_BOUND)],
+        lambda: [call(function, [sweep(2**10)], bound)],
     )
 
 
-def sweeps(count):
+def sweeps(count, bounds):
+    power = "%y = math.powf %a0, %a1 : f32"
     return [
-        *(unary(name, "f32", lambda: sweep(count), ulps) for name, ulps in BOUNDS.items()),
-        case("powf", ["f32"] * 2, "%y = math.powf %a0, %a1 : f32", lambda: list(powers(count))),
+        *(unary(name, "f32", lambda: sweep(count), bounds[name]) for name in BOUNDS),
+        case("powf", ["f32"] * 2, power, lambda: list(powers(count, bounds["powf"]))),
     ]
 
 
@@ -159,22 +164,35 @@ def every_f16():
     return np.arange(2**16, dtype=np.uint16).view(np.float16)
 
 
-APPROXIMATED = [
-    *sweeps(2**13),
-    *(constant_power(*row) for row in enumerate([-2, -1, -0.5, 0, 0.5, 1, 3, 4, 5])),
-    case("fpowi", ["f32", "i32"], "%y = math.fpowi %a0, %a1 : f32, i32", integer_powers),
-    *(unary(name, "f16", every_f16, 0.51) for name in ("exp", "tanh", "log")),
-]
-CALLED = [
-    *(unary(name, "f32", lambda: sweep(2**8), 2) for name in OTHERS),
-    *(unary(name, "f64", lambda: np.linspace(-5, 5, 67), 4) for name in ("exp", "erf", "log1p")),
-]
+def list_groups(bounds):
+    exponents = [-2, -1, -0.5, 0, 0.5, 1, 3, 4, 5]
+    integer_power = "%y = math.fpowi %a0, %a1 : f32, i32"
+    approximated = [
+        *sweeps(2**13, bounds),
+        *(constant_power(*row, bounds["constant power"]) for row in enumerate(exponents)),
+        case("fpowi", ["f32", "i32"], integer_power, lambda: integer_powers(bounds["powf"])),
+        *(unary(name, "f16", every_f16, 0.51) for name in ("exp", "tanh", "log")),
+    ]
+    doubles = np.linspace(-5, 5, 67)
+    others = [
+        *(unary(name, "f32", lambda: sweep(2**8), bounds["others"]) for name in OTHERS),
+        *(unary(name, "f64", doubles.copy, bounds["f64"]) for name in ("exp", "erf", "log1p")),
+        case(
+            "powf_f64",
+            ["f64"] * 2,
+            "%y = math.powf %a0, %a1 : f64",
+            lambda: [call(np.power, [np.exp(doubles), 7 * doubles[::-1]], bounds["f64"])],
+        ),
+    ]
+    return [
+        Group("math", approximated, "float"),
+        Group("math-library", others),
+        Group("math-dense", sweeps(2**20, bounds), long=True),
+    ]
 
 
-@on_every_device(
-    Group("math", APPROXIMATED, "float"),
-    Group("math-library", CALLED),
-    Group("math-dense", sweeps(2**20), long=True),
+@parametrize_cases(
+    [*product(list_groups(CPU_BOUNDS), CPUS), *product(list_groups(GPU_BOUNDS), GPUS)]
 )
 def test_math(check_case, group, case, device):
     check_case(group, case, device)

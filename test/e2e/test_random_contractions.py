@@ -11,7 +11,7 @@ from dataclasses import replace
 from e2e.cases import Group, seeded
 from e2e.constants import KINDS
 from e2e.contraction import LETTERS, Contraction
-from e2e.devices import DEVICES, THIS_CPU
+from e2e.devices import CPUS, GPUS, THIS_CPU
 from e2e.harness import parametrize_cases
 
 QUICK_CASES, LONG_CASES, CASES_PER_MODULE = 80, 3000, 5
@@ -97,15 +97,17 @@ def draw_contraction(rng, name):
 
 
 def draw_modules(count):
-    """Each module gets one device; half of them get this machine's CPU."""
+    """Each module gets one CPU. Half of them get this machine's, and a GPU too."""
     seed = os.environ.get("STEPWELL_SEED", "")
     for index, first in enumerate(range(0, count, CASES_PER_MODULE)):
         numbers = range(first, first + CASES_PER_MODULE)
         cases = [draw_contraction(seeded(seed, n), f"random_{n}").case() for n in numbers]
-        device = THIS_CPU if index % 2 else DEVICES[(index // 2 + 1) % len(DEVICES)]
+        device = THIS_CPU if index % 2 else CPUS[(index // 2 + 1) % len(CPUS)]
         threads = (1, int(seeded(seed, "threads", index).integers(2, 10)))
         group = Group(f"random_{first}", cases)
         yield group, replace(device, threads=threads, kernels=None)
+        if index % 2:
+            yield group, replace(GPUS[index // 2 % len(GPUS)], kernels=None)
 
 
 def pytest_generate_tests(metafunc):

@@ -7,7 +7,7 @@ import functools
 from dataclasses import replace
 
 from e2e.cases import Case, Group, seeded
-from e2e.devices import DEVICES, THIS_CPU
+from e2e.devices import CPUS, GPUS, THIS_CPU, VULKAN
 from e2e.generator.oracle import Oracle
 from e2e.generator.program import draw_program
 from e2e.harness import parametrize_cases
@@ -31,13 +31,19 @@ def make_case(number, numbers):
 
 
 def draw_modules(count):
-    """Three modules in four run on this machine's CPU, and the rest take the devices in turn."""
+    """Three modules in four run on this machine's CPU, and the rest take the others in turn.
+
+    The first fifth also run on Vulkan, and on one more GPU each.
+    """
     for index, first in enumerate(range(0, count, PROGRAMS_PER_MODULE)):
         numbers = range(first, first + PROGRAMS_PER_MODULE)
-        device = THIS_CPU if index % 4 < 3 else DEVICES[(index // 4 + 1) % len(DEVICES)]
+        device = THIS_CPU if index % 4 < 3 else CPUS[(index // 4 + 1) % len(CPUS)]
         threads = (1, int(seeded("threads", index).integers(2, 10)))
         group = Group(f"programs_{first}", [make_case(number, numbers) for number in numbers])
         yield group, replace(device, threads=threads, kernels=None)
+        if first < count / 5:
+            for gpu in (VULKAN, GPUS[1 + index % (len(GPUS) - 1)]):
+                yield group, replace(gpu, kernels=None)
 
 
 def pytest_generate_tests(metafunc):
