@@ -18,6 +18,10 @@ int64_t countWords(Type element);
 /// Whether each is a power of 2, and their product at most `most`.
 bool arePowersWithin(ArrayRef<int64_t> counts, int64_t most);
 
+/// Whether a reduction that must keep its order only ever picks values, as an arg-max does. Most of
+/// its steps then change nothing, and any step can be tried out of turn.
+bool isSearch(linalg::GenericOp reduction);
+
 /// The loop schedule, or one for a transpose.
 Attribute scheduleGpuLoops(sw::KernelOp kernel, const GpuChip &chip);
 bool fits(sw::GpuLoopsAttr schedule, sw::KernelOp kernel, const GpuChip &chip);

@@ -29,6 +29,20 @@ static SmallVector<linalg::GenericOp> getReductions(sw::KernelOp kernel) {
 
 static bool canBeShared(linalg::GenericOp reduction) { return !getCombiners(reduction).empty(); }
 
+bool isSearch(linalg::GenericOp reduction) {
+  auto isHarmless = [](Operation &op) {
+    return isPure(&op) && op.getNumRegions() == 0 && !isa<tensor::ExtractOp>(op);
+  };
+  auto picks = [](Value next) {
+    return isa_and_present<arith::SelectOp, arith::MaximumFOp, arith::MinimumFOp, arith::MaxNumFOp,
+                           arith::MinNumFOp, arith::MaxSIOp, arith::MinSIOp, arith::MaxUIOp,
+                           arith::MinUIOp>(next.getDefiningOp());
+  };
+  Block &body = *reduction.getBody();
+  return !canBeShared(reduction) && llvm::all_of(body.without_terminator(), isHarmless) &&
+         llvm::all_of(body.getTerminator()->getOperands(), picks);
+}
+
 static int64_t estimateLength(linalg::GenericOp reduction) {
   return getGroupSize(getReducedLoops(reduction), estimateLoopSizes(reduction));
 }
@@ -128,6 +142,14 @@ private:
       length = std::max(length, estimateLength(op));
       isAlongMemory |= planReduction(op, analysis).prefersOwnVectors;
     }
+    // A team repeats each block that holds a find, so it gains only on a long search.
+    constexpr int64_t kLeastSearch = 1024;
+    for (linalg::GenericOp op : llvm::make_filter_range(reductions, isSearch)) {
+      if (estimateLength(op) >= kLeastSearch && rowCount < kEnoughThreads / 64) {
+        length = std::max(length, estimateLength(op));
+        isAlongMemory = true;
+      }
+    }
 
     // Neighbouring threads read neighbouring elements: of one row, or else of neighbouring rows.
     constexpr int64_t kNeighbours = 32;
@@ -180,7 +202,10 @@ bool fits(sw::GpuLoopsAttr schedule, sw::KernelOp kernel, const GpuChip &chip) {
   // A team exchanges values through one array for each type.
   llvm::SmallSetVector<Type, 2> types;
   for (linalg::GenericOp op : reductions)
-    types.insert_range(op.getBody()->getTerminator()->getOperandTypes());
+    if (isSearch(op))
+      types.insert(IntegerType::get(op.getContext(), 32));
+    else
+      types.insert_range(op.getBody()->getTerminator()->getOperandTypes());
   int64_t words = 0;
   for (Type type : types)
     words += schedule.getTeam() > 1 ? countWords(type) : 0;

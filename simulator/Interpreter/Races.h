@@ -8,6 +8,10 @@
 
 namespace stepwell::sim {
 
+struct Race : Fault {
+  using Fault::Fault;
+};
+
 /// Watches one buffer for as long as it lives, which is at most as long as one team does.
 class RaceDetector {
 public:

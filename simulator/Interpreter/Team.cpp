@@ -85,7 +85,7 @@ void Team::schedule() {
   }
 }
 
-Fault Team::describeDeadlock() const {
+Deadlock Team::describeDeadlock() const {
   llvm::MapVector<std::string, SmallVector<int64_t>, llvm::StringMap<unsigned>> groups;
   Operation *first = nullptr;
   for (const std::unique_ptr<Member> &member : members) {
@@ -103,7 +103,7 @@ Fault Team::describeDeadlock() const {
         "thread " + std::to_string(numbers.front()) +
         (numbers.size() > 1 ? " and " + std::to_string(numbers.size() - 1) + " more" : "") + " " +
         state);
-  Fault fault(Fault::Illegal, "deadlock, with " + llvm::join(parts, "; "));
+  Deadlock fault(Fault::Illegal, "deadlock, with " + llvm::join(parts, "; "));
   fault.op = first;
   return fault;
 }

@@ -10,6 +10,10 @@
 
 namespace stepwell::sim {
 
+struct Deadlock : Fault {
+  using Fault::Fault;
+};
+
 class Team {
 public:
   /// Calls `body` on each of `size` threads, with `machine.thread` set. The first fault ends them
@@ -32,7 +36,7 @@ private:
   static void start();
   void resume(Member &member);
   void schedule();
-  Fault describeDeadlock() const;
+  Deadlock describeDeadlock() const;
 
   Machine &machine;
   function_ref<void()> body;

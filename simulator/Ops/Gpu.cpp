@@ -123,6 +123,24 @@ static bool doThreadsCooperate(gpu::LaunchOp launch) {
              .wasInterrupted();
 }
 
+/// Threads that skip a barrier race before the others are seen to wait in vain. So after a race the
+/// workgroup runs again, unwatched, to see whether that was the cause.
+static void runWatched(std::list<RaceDetector> &detectors, function_ref<void()> run) {
+  try {
+    run();
+  } catch (const Race &race) {
+    detectors.clear();
+    try {
+      run();
+    } catch (const Deadlock &) {
+      throw;
+    } catch (const Fault &) {
+      throw race;
+    }
+    throw;
+  }
+}
+
 /// Threads that cooperate each have a copy of the frame. Others run one after another.
 static void translateLaunch(Translator &t, gpu::LaunchOp op) {
   if (op.hasClusterSize() || op.getAsyncToken() || op.getNumPrivateAttributions() > 0)
@@ -157,9 +175,11 @@ static void translateLaunch(Translator &t, gpu::LaunchOp op) {
         f[slot] = Array::allocate(Element::in(type), type.getShape());
         detectors.emplace_back(f.machine, f[slot]);
       }
-      runWorkgroup(f.machine, sizes, [&] {
-        Frame own = f;
-        run(own, getThreadId(f.machine));
+      runWatched(detectors, [&] {
+        runWorkgroup(f.machine, sizes, [&] {
+          Frame own = f;
+          run(own, getThreadId(f.machine));
+        });
       });
     });
   });

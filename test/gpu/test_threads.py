@@ -49,9 +49,9 @@ def test_a_barrier_that_only_some_threads_reach(staged, run_threads):
     thread = re.search(r"threads\((%\w+)", staged)[1]
     branch = (
         f"%three = arith.constant 3 : index\n%some = arith.cmpi ult, {thread}, %three : index\n"
-        "gpu.barrier\nscf.if %some { gpu.barrier }"
+        "scf.if %some { gpu.barrier }"
     )
-    assert_error(run_threads(replace_barrier(staged, 1, branch), 1), "waiting for the barrier")
+    assert_error(run_threads(replace_barrier(staged, 0, branch), 1), "waiting for the barrier")
 
 
 def test_bisect_blames_the_pass_that_loses_a_barrier(stepwell, threads_of, staged):

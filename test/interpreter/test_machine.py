@@ -152,7 +152,7 @@ def test_threads_meet_at_a_barrier(run, rows, tmp_path):
     [
         (reversal("scf.if %some { gpu.barrier }"), "thread 0 and 2 more waiting for the barrier"),
         (reversal(row="%by"), "writes of workgroup [0, 0, 0] and workgroup [1, 0, 0] overlap"),
-        (reversal(""), "undefined"),
+        (reversal(""), "race on shared memory: thread 3 reads element 4 and thread 4 writes it"),
     ],
     ids=["divergent barrier", "overlap", "no barrier"],
 )

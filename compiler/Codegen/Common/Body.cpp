@@ -22,12 +22,12 @@ public:
       : evaluator(evaluator), b(evaluator.b), math(evaluator.math), loops(loops), lanes(lanes),
         skipped(skipped) {}
 
-  Values run(linalg::GenericOp op, ValueRange arguments) {
-    fusesMultiplyAdd = isReduction(op);
-    for (auto [argument, value] : llvm::zip_equal(op.getBody()->getArguments(), arguments))
+  Values run(Block &body, ValueRange arguments) {
+    fusesMultiplyAdd = isReduction(body.getParentOp());
+    for (auto [argument, value] : llvm::zip_equal(body.getArguments(), arguments))
       if (value)
         values.map(argument, value);
-    return runBlock(*op.getBody());
+    return runBlock(body);
   }
 
 private:
@@ -249,7 +249,11 @@ void allowFusedMultiplyAdd(Operation *op) {
 
 Values runBody(Evaluator &evaluator, linalg::GenericOp op, ArrayRef<Coordinate> loops,
                ValueRange arguments, Lanes lanes, ArrayRef<Operation *> combiners) {
-  return BodyRunner(evaluator, loops, lanes, combiners).run(op, arguments);
+  return BodyRunner(evaluator, loops, lanes, combiners).run(*op.getBody(), arguments);
+}
+
+Values runScalarBody(Evaluator &evaluator, Block &body, ValueRange arguments) {
+  return BodyRunner(evaluator, {}, {}, {}).run(body, arguments);
 }
 
 void runIteration(Evaluator &evaluator, linalg::GenericOp op, ArrayRef<Coordinate> loops) {

@@ -13,6 +13,9 @@ namespace stepwell {
 Values runBody(Evaluator &evaluator, linalg::GenericOp op, ArrayRef<Coordinate> loops,
                ValueRange arguments, Lanes lanes, ArrayRef<Operation *> combiners = {});
 
+/// Likewise for another op's body, which has no `linalg.index`.
+Values runScalarBody(Evaluator &evaluator, Block &body, ValueRange arguments);
+
 /// One iteration of an op that updates its results in memory.
 void runIteration(Evaluator &evaluator, linalg::GenericOp op, ArrayRef<Coordinate> loops);
 

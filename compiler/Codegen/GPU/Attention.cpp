@@ -4,6 +4,7 @@
 //   weights = 2^(scores - max), in shared memory      sums = sums * 2^(old max - max) + weights *
 //   values
 
+#include "compiler/Codegen/Common/Body.h"
 #include "compiler/Codegen/GPU/Expand.h"
 #include "compiler/Dialect/Term.h"
 #include "compiler/Schedule/Gpu.h"
@@ -127,11 +128,7 @@ private:
     for (auto [role, coordinate] : llvm::zip_equal(op.getRoles(), loops))
       arguments.push_back(
           (role == Role::Column || role == Role::Depth ? 0 : coordinate.getFirst()).get(b));
-    IRMapping mapping;
-    mapping.map(block.getArguments(), arguments);
-    for (Operation &inner : block.without_terminator())
-      b.clone(inner, mapping);
-    return term(mapping.lookupOrDefault(block.getTerminator()->getOperand(0))).to(type).get();
+    return term(runScalarBody(evaluator, block, arguments).front()).to(type).get();
   }
 
   Value applyMask(Value score) {

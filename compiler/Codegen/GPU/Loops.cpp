@@ -9,6 +9,8 @@
 #include "compiler/Codegen/Common/Memory.h"
 #include "compiler/Codegen/GPU/Expand.h"
 #include "compiler/Dialect/Generic.h"
+#include "compiler/Narrow/Bits.h"
+#include "compiler/Schedule/Gpu.h"
 #include "compiler/Schedule/Streams.h"
 
 #include "llvm/Support/SaveAndRestore.h"
@@ -121,17 +123,15 @@ public:
   Values reduce(linalg::GenericOp op, ArrayRef<Coordinate> outer, ValueRange initial,
                 Lanes) override {
     SmallVector<Operation *> combiners = getCombiners(op);
-    bool isShared = team && schedule.getTeam() > 1 && b.getInsertionBlock() == team->block &&
-                    !combiners.empty();
+    bool hasTeam = team && schedule.getTeam() > 1 && b.getInsertionBlock() == team->block;
+    bool isShared = hasTeam && !combiners.empty();
     Position loops(outer);
     if (!isShared && !isStaged(op)) {
       hoistInputs(op, loops);
-      return walk(getReducedLoops(op), evaluator.getLoopSizes(op), schedule.getRun(), loops,
-                  initial, [&](ValueRange running) {
-                    Values arguments = evaluator.evaluateInputs(op, loops, {});
-                    llvm::append_range(arguments, running);
-                    return runBody(evaluator, op, loops, arguments, {});
-                  });
+      if (hasTeam && isSearch(op))
+        return search(op, loops, initial);
+      return walk(getReducedLoops(op), evaluator.getLoopSizes(op), schedule.getRun(), loops, initial,
+                  [&](ValueRange running) { return takeStep(op, loops, running); });
     }
     const Team *sharers = isShared ? team : nullptr;
     Values sums = isStaged(op) ? reduceParts(op, loops, sharers)
@@ -189,6 +189,41 @@ private:
     for (OpOperand *input : op.getDpsInputOperands())
       if (!op.isScalar(input) && op.payloadUsesValueFromOperand(input))
         evaluator.hoist(input->get(), evaluator.getPosition(*input, loops, 1), {});
+  }
+
+  Values takeStep(linalg::GenericOp op, ArrayRef<Coordinate> loops, ValueRange running) {
+    Values arguments = evaluator.evaluateInputs(op, loops, {});
+    llvm::append_range(arguments, running);
+    return runBody(evaluator, op, loops, arguments, {});
+  }
+
+  /// A choice is judged by its condition, since what it keeps may be undefined.
+  Bits mayDiffer(Value before, Value after) {
+    auto choice = after.getDefiningOp<arith::SelectOp>();
+    if (choice && llvm::is_contained({choice.getTrueValue(), choice.getFalseValue()}, before))
+      return Bits(b, choice.getCondition()) ^ int{choice.getTrueValue() == before};
+    return Bits(b, before).is(Bits(b, after)) ^ 1;
+  }
+
+  /// Each member tries one step of a block on the results so far. If none would change them, the
+  /// block is skipped. Otherwise every member runs all of it, in order.
+  Values search(linalg::GenericOp op, Position &loops, ValueRange initial) {
+    FlatLoops reduced = getReduced(op);
+    auto stepAt = [&](Index number, ValueRange running) {
+      reduced.locateRun(number, 1).front().enter(loops);
+      return takeStep(op, loops, running);
+    };
+    return emitFor(b, 0, reduced.size, schedule.getTeam(), initial, [&](Index first, ValueRange best) {
+      Index end = min(first + schedule.getTeam(), reduced.size);
+      Bits finds(b, arith::ConstantIntOp::create(b, 0, 32));
+      for (auto [before, after] : llvm::zip_equal(best, stepAt(min(first + team->member, end - 1), best)))
+        finds = finds | mayDiffer(before, after).resize(32);
+      Value any = team->workgroup.reduce(team->layout, 1, finds, [&](Value x, Value y) -> Value {
+        return Bits(b, x) | Bits(b, y);
+      });
+      return emitIf(b, ~Condition(b, Value(Bits(b, any).is(0))),
+                    [&] { return emitFor(b, first, end, 1, best, stepAt); }, best);
+    });
   }
 
   /// Combines what `visit` passes on for each run from `begin` to `end`. `sharers` may be null.

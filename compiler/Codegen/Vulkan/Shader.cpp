@@ -51,6 +51,11 @@ static bool isHeldInWord(Type type) {
                 : type.isInteger(8) || type.isInteger(16) || type.isF16();
 }
 
+static bool isForOpenCl(Operation *op) {
+  auto query = dyn_cast<spirv::QueryCapabilityInterface>(op);
+  return query && llvm::is_contained(query.getCapabilities(), ArrayRef{Capability::Kernel});
+}
+
 namespace {
 
 class ShaderBuilder {
@@ -367,8 +372,7 @@ private:
     populateSCFToSPIRVPatterns(converter, loops, patterns);
     ConversionTarget target(*context);
     // Some patterns have a second form for OpenCL.
-    target.addDynamicallyLegalDialect<spirv::SPIRVDialect>(
-        [](Operation *op) { return !op->getName().getStringRef().starts_with("spirv.CL."); });
+    target.addDynamicallyLegalDialect<spirv::SPIRVDialect>(std::not_fn(isForOpenCl));
     return applyFullConversion(function, target, std::move(patterns));
   }
 
