@@ -14,6 +14,7 @@
 #include "compiler/Input/Tosa/Passes.h"
 #include "compiler/Narrow/Passes.h"
 #include "compiler/Stream/Passes.h"
+#include "compiler/Target/Target.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/Transforms/Passes.h"
@@ -98,17 +99,17 @@ static void addStream(PassList &pm, const PipelineOptions &) {
   functions.addPass(createPlaceFencesPass());
 }
 
-static bool hasFamily(const PipelineOptions &options, bool isGpu) {
-  auto matches = [&](StringRef target) { return target.starts_with("vulkan") == isGpu; };
-  return options.targets.empty() ? !isGpu : llvm::any_of(options.targets, matches);
+static bool hasFamily(const PipelineOptions &options, ArrayRef<Family> families) {
+  auto matches = [&](StringRef target) { return llvm::is_contained(families, getFamily(target)); };
+  return options.targets.empty() ? matches("cpu") : llvm::any_of(options.targets, matches);
 }
 
 /// The first half of codegen, which leaves the code of each thread.
 static void addThreads(PassList &pm, const PipelineOptions &options) {
-  bool hasGpu = hasFamily(options, /*isGpu=*/true);
+  bool hasGpu = hasFamily(options, {Family::Vulkan, Family::Amdgpu, Family::Cuda});
   PassList &kernels = eachVariant(pm).nest<ModuleOp>().nest<sw::KernelOp>();
   kernels.addPass(createBufferizeKernelPass());
-  if (hasFamily(options, /*isGpu=*/false))
+  if (hasFamily(options, Family::Cpu))
     kernels.addPass(createExpandCpuSchedulePass());
   if (hasGpu) {
     kernels.addPass(createSeparateIndicesPass());
@@ -132,9 +133,11 @@ static void addCodegen(PassList &pm, const PipelineOptions &options) {
   addThreads(pm, options);
   PassList &kernelsModule = eachVariant(pm).nest<ModuleOp>();
   PassList &kernels = kernelsModule.nest<sw::KernelOp>();
-  if (hasFamily(options, /*isGpu=*/true))
+  if (hasFamily(options, Family::Vulkan))
     kernelsModule.addPass(createLowerToSpirvPass());
-  if (hasFamily(options, /*isGpu=*/false)) {
+  if (hasFamily(options, {Family::Amdgpu, Family::Cuda}))
+    kernelsModule.addPass(createLowerLaunchesToLLVMPass());
+  if (hasFamily(options, Family::Cpu)) {
     kernels.addPass(createLowerCpuMmaPass());
     kernels.addPass(memref::createFoldMemRefAliasOpsPass());
     kernelsModule.addPass(createLowerCpuKernelAbiPass());

@@ -49,7 +49,7 @@ std::string compileToModule(std::string_view source, const std::string &sourceNa
 std::string describeNeeds(const std::vector<CompiledVariant> &variants) {
   std::string text;
   for (const CompiledVariant &variant : variants) {
-    bool isGpu = variant.target.starts_with("vulkan");
+    bool isGpu = !variant.target.starts_with("cpu");
     std::string features = isGpu ? "GPU features " : "CPU features ";
     text += variant.target + " needs ";
     if (variant.features.empty())

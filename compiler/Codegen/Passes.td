@@ -76,6 +76,13 @@ def LowerToSpirvPass : Pass<"vulkan-lower-to-spirv", "::mlir::ModuleOp"> {
                            "::mlir::spirv::SPIRVDialect"];
 }
 
+def LowerLaunchesToLLVMPass : Pass<"gpu-lower-to-llvm", "::mlir::ModuleOp"> {
+  let summary = "Likewise for AMD and NVIDIA, where each launch becomes a module of LLVM IR";
+  let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::cf::ControlFlowDialect",
+                           "::mlir::func::FuncDialect", "::mlir::LLVM::LLVMDialect",
+                           "::mlir::scf::SCFDialect", "::mlir::vector::VectorDialect"];
+}
+
 def LowerKernelsToLLVMPass : Pass<"codegen-lower-to-llvm", "::mlir::ModuleOp"> {
   let summary = "Convert what is left of kernels to the LLVM dialect";
   let dependentDialects = ["::mlir::cf::ControlFlowDialect", "::mlir::LLVM::LLVMDialect",

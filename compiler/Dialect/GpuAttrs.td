@@ -1,5 +1,7 @@
 // How kernels run on a GPU. Counts of threads and of registers are powers of 2.
 
+include "compiler/Dialect/SwBase.td"
+
 def Sw_GpuLoopsAttr : Sw_Attr<"GpuLoops", "gpu_loops"> {
   let summary = "The schedule that fits any kernel on a GPU";
   let description = [{
@@ -36,6 +38,22 @@ def Sw_GpuMatmulAttr : Sw_Attr<"GpuMatmul", "gpu_matmul"> {
                         StringRefParameter<>:$instruction);
 }
 
+def Sw_GpuMmaAttr : Sw_Attr<"GpuMma", "gpu_mma"> {
+  let summary = "A contraction on matrix cores";
+  let description = [{
+    `m`, `n`, `k` and `swapped` are as for `gpu_matmul`. A workgroup has `subgroups` along m and n,
+    and computes `tile`. One step takes `depth` along k, and shared memory holds `stages` steps.
+    They get there through registers, or straight from memory if `asynchronous`.
+
+    Workgroups run down bands of `band` rows of tiles, so that those which run together share
+    their operands. With `splits` over 1, each takes only so much of k, and a second launch adds up.
+  }];
+  let parameters = (ins Sw_Integers:$m, Sw_Integers:$n, Sw_Integers:$k, "bool":$swapped,
+                        StringRefParameter<>:$instruction, Sw_Integers:$subgroups, Sw_Integers:$tile,
+                        "int64_t":$depth, "int64_t":$stages, "bool":$asynchronous, "int64_t":$band,
+                        "int64_t":$splits);
+}
+
 def Sw_GpuAttentionAttr : Sw_Attr<"GpuAttention", "gpu_attention"> {
   let summary = "Attention as an online softmax, with a block of weights in shared memory";
   let description = [{
@@ -45,9 +63,20 @@ def Sw_GpuAttentionAttr : Sw_Attr<"GpuAttention", "gpu_attention"> {
   let parameters = (ins Sw_Integers:$threads, Sw_Integers:$tile);
 }
 
+def Sw_GpuMmaAttentionAttr : Sw_Attr<"GpuMmaAttention", "gpu_mma_attention"> {
+  let summary = "Attention as an online softmax between two matmuls on matrix cores";
+  let description = [{
+    Each of `subgroups` has its own rows. `tile` gives a workgroup's rows, the keys of one step, and
+    its columns.
+  }];
+  let parameters = (ins StringRefParameter<>:$instruction, "int64_t":$subgroups, Sw_Integers:$tile);
+}
+
 def Sw_ShaderAttr : Sw_Attr<"Shader", "shader"> {
   let summary = "What runtime/Abi.h says of a shader, and the features that it needs";
   let parameters = (ins StringRefParameter<>:$name, "int64_t":$buffers, "int64_t":$slots,
-                        "bool":$has_record, "int64_t":$words, "::mlir::ArrayAttr":$messages,
+                        "bool":$has_record, "int64_t":$words, "int64_t":$threads,
+                        "int64_t":$dynamic_shared_bytes, Sw_Integers:$tensor_maps,
+                        "::mlir::ArrayAttr":$messages,
                         StringRefParameter<>:$needs);
 }

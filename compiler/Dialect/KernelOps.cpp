@@ -34,6 +34,13 @@ LogicalResult MmaOp::verify() {
   ArrayRef<int64_t> shape = getShape();
   if (shape.size() != 4)
     return emitOpError("needs a shape [B, M, N, K]");
+  if (auto lanes = static_cast<int64_t>(getLanes()); lanes != 1) {
+    if (lanes < 1 || !getLhs().getType().getElementType().isInteger(32) ||
+        !getRhs().getType().getElementType().isInteger(32) ||
+        getAcc().getType().getNumElements() * lanes != shape[0] * shape[1] * shape[2])
+      return emitOpError("needs words to multiply, and each lane's share of the sums");
+    return success();
+  }
   if (getLhs().getType().getNumElements() != shape[0] * shape[1] * shape[3] ||
       getRhs().getType().getNumElements() != shape[0] * shape[2] * shape[3] ||
       getAcc().getType().getNumElements() != shape[0] * shape[1] * shape[2])

@@ -5,7 +5,8 @@ def Sw_KernelOp : Sw_Op<"kernel", [FunctionOpInterface, IsolatedFromAbove, Affin
   let description = [{
     Takes a dispatch's inputs and then its destinations. On tensors it returns the new value of
     each destination; on buffers it writes them and returns nothing. Its grids are `scf.forall`
-    ops, or `gpu.launch` for a GPU. A `memref.alloc` is scratch: a worker's own inside a grid, shared outside.
+    ops, or `gpu.launch` for a GPU. A `memref.alloc` is scratch: a worker's own inside a grid,
+    shared outside.
   }];
   let arguments = (ins SymbolNameAttr:$sym_name, TypeAttrOf<FunctionType>:$function_type,
                        OptionalAttr<DictArrayAttr>:$arg_attrs,
@@ -39,10 +40,14 @@ def Sw_MmaOp : Sw_Op<"mma", [Pure, AllTypesMatch<["acc", "result"]>]> {
     Operands are widened to the accumulator's type first: integers as signed, but the rhs as
     unsigned with `unsigned_rhs`. A product need not be rounded before it is added.
     `instruction` names the table row that does this in one step, where the chip has it.
+
+    With `lanes` over 1, that many threads in a row must reach it together. Each passes its part of
+    the matrices, as the instruction lays them out, with the lhs and the rhs packed into i32 words.
   }];
   let arguments = (ins StrAttr:$instruction, DenseI64ArrayAttr:$shape,
                        FixedVectorOfRank<[1]>:$lhs, FixedVectorOfRank<[1]>:$rhs,
-                       FixedVectorOfRank<[1]>:$acc, UnitAttr:$unsigned_rhs);
+                       FixedVectorOfRank<[1]>:$acc, UnitAttr:$unsigned_rhs,
+                       DefaultValuedAttr<I64Attr, "1">:$lanes);
   let results = (outs FixedVectorOfRank<[1]>:$result);
   let assemblyFormat = [{
     $instruction $shape $lhs `,` $rhs `,` $acc attr-dict `:` type($lhs) `,` type($rhs) `,` type($acc)

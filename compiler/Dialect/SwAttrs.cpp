@@ -1,4 +1,4 @@
-#include "compiler/Dialect/Sw.h"
+#include "compiler/Dialect/Gpu.h"
 
 #include "mlir/IR/DialectImplementation.h"
 #include "llvm/ADT/TypeSwitch.h"

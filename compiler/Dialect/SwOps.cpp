@@ -23,6 +23,7 @@ struct Inliner : DialectInlinerInterface {
 
 void SwDialect::initialize() {
   registerAttributes();
+  registerGpuOps();
   addOperations<
 #define GET_OP_LIST
 #include "compiler/Dialect/SwOps.cpp.inc"

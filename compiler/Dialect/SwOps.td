@@ -8,8 +8,6 @@ include "mlir/Interfaces/DestinationStyleOpInterface.td"
 include "mlir/Interfaces/FunctionInterfaces.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
 
-class Sw_Op<string mnemonic, list<Trait> traits = []> : Op<Sw_Dialect, mnemonic, traits>;
-
 def Sw_Array : AnyTypeOf<[AnyRankedTensor, AnyMemRef]>;
 
 include "compiler/Dialect/AttentionOps.td"

@@ -3,6 +3,7 @@
 #include "compiler/Codegen/Vulkan/Shader.h"
 #include "compiler/Constants/Initializer.h"
 #include "compiler/Dialect/ElementTypes.h"
+#include "compiler/HAL/ComputeCode.h"
 #include "compiler/HAL/Segments.h"
 #include "compiler/HAL/Shaders.h"
 #include "compiler/Target/CpuTarget.h"
@@ -19,6 +20,17 @@
 
 namespace stepwell {
 
+std::unique_ptr<llvm::Module> translateToLLVM(ModuleOp code, llvm::LLVMContext &context,
+                                              llvm::TargetMachine &machine) {
+  // Before translation, which takes alignments from the layout.
+  Builder builder(code.getContext());
+  code->setAttr(LLVM::LLVMDialect::getDataLayoutAttrName(),
+                builder.getStringAttr(machine.createDataLayout().getStringRepresentation()));
+  code->setAttr(LLVM::LLVMDialect::getTargetTripleAttrName(),
+                builder.getStringAttr(machine.getTargetTriple().str()));
+  return translateModuleToLLVMIR(code, context, "stepwell");
+}
+
 static std::unique_ptr<llvm::Module> translate(ModuleOp variant, llvm::LLVMContext &context,
                                                llvm::TargetMachine &machine) {
   OwningOpRef<ModuleOp> code = variant.clone();
@@ -26,13 +38,7 @@ static std::unique_ptr<llvm::Module> translate(ModuleOp variant, llvm::LLVMConte
     data.erase();
   for (Operation *shader : getShaders(*code))
     shader->erase();
-  // Before translation, which takes alignments from the layout.
-  Builder builder(variant.getContext());
-  code.get()->setAttr(LLVM::LLVMDialect::getDataLayoutAttrName(),
-                      builder.getStringAttr(machine.createDataLayout().getStringRepresentation()));
-  code.get()->setAttr(LLVM::LLVMDialect::getTargetTripleAttrName(),
-                      builder.getStringAttr(machine.getTargetTriple().str()));
-  std::unique_ptr<llvm::Module> module = translateModuleToLLVMIR(*code, context, "stepwell");
+  std::unique_ptr<llvm::Module> module = translateToLLVM(*code, context, machine);
   if (!module || (isGpu(getTarget(variant)) && failed(embedShaders(variant, *module))))
     return nullptr;
   for (auto function : code->getOps<LLVM::LLVMFuncOp>())
@@ -41,15 +47,7 @@ static std::unique_ptr<llvm::Module> translate(ModuleOp variant, llvm::LLVMConte
   return module;
 }
 
-FailureOr<std::string> serializeCode(ModuleOp variant, CodeForm form) {
-  if (form == CodeForm::Spirv) {
-    SmallVector<Operation *> shaders = getShaders(variant);
-    if (shaders.empty())
-      return emitError(UnknownLoc::get(variant.getContext()))
-             << (isGpu(getTarget(variant)) ? "this program has no kernel, so there is no SPIR-V"
-                                           : "--emit=spirv needs a --target=vulkan");
-    return serializeShaders(shaders);
-  }
+static FailureOr<std::string> serializeHostCode(ModuleOp variant, CodeForm form) {
   std::unique_ptr<llvm::TargetMachine> machine = createTargetMachine(getTarget(variant));
   llvm::LLVMContext context;
   std::unique_ptr<llvm::Module> module = translate(variant, context, *machine);
@@ -68,6 +66,24 @@ FailureOr<std::string> serializeCode(ModuleOp variant, CodeForm form) {
   if (!object)
     return emitError(UnknownLoc::get(variant.getContext())) << llvm::toString(object.takeError());
   return std::move(*object);
+}
+
+FailureOr<std::string> serializeCode(ModuleOp variant, CodeForm form) {
+  auto refuse = [&](StringRef why) {
+    return emitError(UnknownLoc::get(variant.getContext()), why);
+  };
+  Family family = getFamily(getTarget(variant));
+  if (form == CodeForm::Spirv) {
+    if (family != Family::Vulkan)
+      return refuse("--emit=spirv needs a --target=vulkan");
+    if (getShaders(variant).empty())
+      return refuse("this program has no kernel, so there is no SPIR-V");
+    return serializeSpirv(getShaders(variant));
+  }
+  if (family == Family::Cuda && form == CodeForm::SharedObject)
+    return refuse("the CUDA driver makes its own object from PTX, which --emit=asm writes");
+  return isLlvmGpu(family) ? compileComputeShaders(variant, form)
+                           : serializeHostCode(variant, form);
 }
 
 std::string nameSymbol(int64_t symbol) { return "d" + std::to_string(symbol); }
@@ -117,7 +133,7 @@ FailureOr<std::string> serializeModule(ModuleOp program) {
   auto variants = llvm::to_vector(program.getOps<ModuleOp>());
   std::vector<std::string> objects(variants.size());
   if (failed(failableParallelForEachN(program.getContext(), 0, variants.size(), [&](size_t i) {
-        FailureOr<std::string> object = serializeCode(variants[i], CodeForm::SharedObject);
+        FailureOr<std::string> object = serializeHostCode(variants[i], CodeForm::SharedObject);
         if (succeeded(object))
           objects[i] = std::move(*object);
         return LogicalResult(object);
@@ -133,7 +149,7 @@ FailureOr<std::string> serializeModule(ModuleOp program) {
       return variant.emitError("every variant must have the same functions");
     sw::TargetAttr target = getTarget(variant);
     description.variants.push_back({.target = target.getName().str(),
-                                    .device = isGpu(target) ? "vulkan" : "cpu",
+                                    .device = getDriverName(getFamily(target)).str(),
                                     .architecture = target.getArchitecture().str(),
                                     .features = listNeeds(variant),
                                     .object = object});

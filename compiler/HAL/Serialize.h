@@ -6,7 +6,17 @@
 #include "compiler/Dialect/Sw.h"
 #include "runtime/ModuleFile.h"
 
+namespace llvm {
+class LLVMContext;
+class Module;
+class TargetMachine;
+} // namespace llvm
+
 namespace stepwell {
+
+/// Null after an error.
+std::unique_ptr<llvm::Module> translateToLLVM(ModuleOp code, llvm::LLVMContext &context,
+                                              llvm::TargetMachine &machine);
 
 /// Arguments or results as a module file has them, and its name for a dynamic size's symbol.
 std::vector<ValueSignature> describeValues(ArrayRef<sw::ValueSignatureAttr> values);

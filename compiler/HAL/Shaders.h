@@ -1,4 +1,4 @@
-// Puts a variant's SPIR-V modules in its shared object.
+// Puts a variant's shaders in its shared object.
 
 #ifndef STEPWELL_COMPILER_HAL_SHADERS_H
 #define STEPWELL_COMPILER_HAL_SHADERS_H

@@ -1,6 +1,6 @@
 // The gate at the end of hal. It also stands before IR that a user has edited and resumes from.
 
-#include "compiler/Codegen/Vulkan/Shader.h"
+#include "compiler/Codegen/GPU/Shader.h"
 #include "compiler/HAL/Passes.h"
 #include "compiler/Target/Target.h"
 #include "runtime/Abi.h"

@@ -4,7 +4,7 @@
 #define STEPWELL_COMPILER_SCHEDULE_GPU_H
 
 #include "compiler/Dialect/Contraction.h"
-#include "compiler/Dialect/Sw.h"
+#include "compiler/Dialect/Gpu.h"
 #include "compiler/Target/GpuChip.h"
 
 namespace stepwell {

@@ -1,10 +1,10 @@
 #include "compiler/Target/CpuTarget.h"
+#include "compiler/Target/MachineCode.h"
 
 #include "runtime/CpuFeatures.h"
 
 #include "llvm/MC/MCSubtargetInfo.h"
 #include "llvm/MC/TargetRegistry.h"
-#include "llvm/Support/TargetSelect.h"
 #include "llvm/Target/TargetMachine.h"
 #include "llvm/TargetParser/Host.h"
 
@@ -34,26 +34,10 @@ static const Architecture *findArchitecture(StringRef name) {
   return found == std::end(kArchitectures) ? nullptr : found;
 }
 
-static const llvm::Target &getBackend(const Architecture &architecture) {
-  [[maybe_unused]] static const bool initialized = [] {
-    llvm::InitializeAllTargetInfos();
-    llvm::InitializeAllTargets();
-    llvm::InitializeAllTargetMCs();
-    llvm::InitializeAllAsmPrinters();
-    llvm::InitializeAllAsmParsers();
-    return true;
-  }();
-  std::string error;
-  const llvm::Target *backend =
-      llvm::TargetRegistry::lookupTarget(llvm::Triple(architecture.triple), error);
-  assert(backend && "LLVM was built without this architecture");
-  return *backend;
-}
-
 static std::unique_ptr<llvm::MCSubtargetInfo> describeChip(const Architecture &architecture,
                                                            StringRef chip, StringRef flags = "") {
   return std::unique_ptr<llvm::MCSubtargetInfo>(
-      getBackend(architecture)
+      getBackend(architecture.triple)
           .createMCSubtargetInfo(llvm::Triple(architecture.triple), chip, flags));
 }
 
@@ -118,7 +102,7 @@ bool isKnownCpu(StringRef architecture, ArrayRef<StringRef> features) {
 std::unique_ptr<llvm::TargetMachine> createTargetMachine(sw::TargetAttr target) {
   const Architecture &architecture = *findArchitecture(target.getArchitecture());
   return std::unique_ptr<llvm::TargetMachine>(
-      getBackend(architecture)
+      getBackend(architecture.triple)
           .createTargetMachine(llvm::Triple(architecture.triple), architecture.llvmBaseline, "",
                                llvm::TargetOptions(), llvm::Reloc::PIC_));
 }

@@ -18,6 +18,16 @@ static GpuFeatures ofDesktop(int64_t sharedBytes) {
           .buffers = 32};
 }
 
+static GpuChip ofCompute(int64_t subgroup, int64_t sharedKiB, int64_t cores, int64_t banks = 32,
+                         std::array<int64_t, 4> wideReadLanes = {}) {
+  GpuChip chip = {ofDesktop(sharedKiB << 10)};
+  chip.subgroup = subgroup;
+  chip.cores = cores;
+  chip.banks = banks;
+  chip.wideReadLanes = wideReadLanes;
+  return chip;
+}
+
 ArrayRef<GpuRow> getGpuRows() {
   static const GpuFeatures kValhall = {.storage8 = 1,
                                        .storage16 = 1,
@@ -25,20 +35,33 @@ ArrayRef<GpuRow> getGpuRows() {
                                        .threads = 512,
                                        .sharedBytes = 32768,
                                        .buffers = 16};
+  static constexpr std::array<int64_t, 4> kEights = {1, 2, 20};
+  static constexpr std::array<int64_t, 4> kSixteens = {1, 2, 12, 20};
+  using enum Family;
   static const GpuRow kRows[] = {
-      {"baseline", "any Vulkan 1.1 device", {{}, true, 64}},
+      {Vulkan, "baseline", "any Vulkan 1.1 device", {{}, true, 64}},
       // Its shared memory is a part of its cache.
-      {"valhall", "Arm Mali of the Valhall generation", {kValhall, false, 64}},
-      {"rdna3", "AMD Radeon RX 7000", {ofDesktop(65536)}},
-      {"ampere", "NVIDIA from the RTX 30 and the A100 on", {ofDesktop(49152)}},
-      {"hardware", "", {}},
-      {"software", "", {{}, false, 256, true}},
+      {Vulkan, "valhall", "Arm Mali of the Valhall generation", {kValhall, false, 64}},
+      {Vulkan, "rdna3", "AMD Radeon RX 7000", {ofDesktop(65536)}},
+      {Vulkan, "ampere", "NVIDIA from the RTX 30 and the A100 on", {ofDesktop(49152)}},
+      {Vulkan, "hardware", "", {}},
+      {Vulkan, "software", "", {{}, false, 256, true}},
+      {Amdgpu, "gfx90a", "AMD Instinct MI200", ofCompute(64, 64, 110, 32, kEights)},
+      {Amdgpu, "gfx942", "AMD Instinct MI300", ofCompute(64, 64, 304, 32, kEights)},
+      {Amdgpu, "gfx950", "AMD Instinct MI350", ofCompute(64, 160, 256, 64, kSixteens)},
+      {Amdgpu, "gfx1100", "AMD Radeon RX 7900", ofCompute(32, 64, 96, 32, kEights)},
+      {Amdgpu, "gfx1201", "AMD Radeon RX 9070", ofCompute(32, 64, 64, 32, kEights)},
+      {Cuda, "sm_80", "NVIDIA A100", ofCompute(32, 163, 108)},
+      {Cuda, "sm_86", "NVIDIA RTX 30 and any later chip", ofCompute(32, 99, 84)},
+      {Cuda, "sm_89", "NVIDIA RTX 40 and L40, and any later chip", ofCompute(32, 99, 128)},
+      {Cuda, "sm_90", "NVIDIA H100 and H200", ofCompute(32, 227, 132)},
   };
   return kRows;
 }
 
-static const GpuRow *findRow(StringRef name) {
-  const auto *row = llvm::find_if(getGpuRows(), [&](const GpuRow &x) { return x.name == name; });
+static const GpuRow *findRow(Family family, StringRef name) {
+  const auto *row = llvm::find_if(
+      getGpuRows(), [&](const GpuRow &x) { return x.family == family && x.name == name; });
   return row == getGpuRows().end() ? nullptr : row;
 }
 
@@ -52,19 +75,34 @@ static bool isUsable(const GpuFeatures &features) {
          llvm::isPowerOf2_64(features.subgroup) && (features.int64 || !features.float64);
 }
 
-llvm::Expected<sw::TargetAttr> resolveVulkanTarget(MLIRContext *context, StringRef name,
-                                                   StringRef chip, ArrayRef<StringRef> wanted) {
+static sw::TargetAttr makeTarget(MLIRContext *context, StringRef name, StringRef chip,
+                                 StringRef features) {
+  return sw::TargetAttr::get(
+      context, name, llvm::Triple(llvm::sys::getProcessTriple()).getArchName(), chip, features);
+}
+
+static llvm::Error makeNoDeviceError(StringRef name, StringRef problem, StringRef example) {
+  return llvm::createStringError("--target=" + name + " is read from a device, but " + problem +
+                                 "; name a chip, such as --target=" + example);
+}
+
+static llvm::Error makeUnknownFeatureError(StringRef name, StringRef feature, StringRef known) {
+  return llvm::createStringError("unknown feature '" + feature + "' in target '" + name + "'; " +
+                                 (known.empty() ? "it takes none" : "the known ones are ") + known);
+}
+
+static llvm::Expected<sw::TargetAttr> resolveVulkan(MLIRContext *context, StringRef name,
+                                                    StringRef chip, ArrayRef<StringRef> wanted) {
   GpuFeatures features;
   if (size_t index = 0; chip.empty() || !chip.getAsInteger(10, index)) {
     GpuDescription device;
     if (std::string problem = describeVulkanDevice(index, device); !problem.empty())
-      return llvm::createStringError("--target=" + name + " is read from a device, but " + problem +
-                                     "; name a chip, such as --target=vulkan:baseline");
+      return makeNoDeviceError(name, problem, "vulkan:baseline");
     chip = device.isSoftware ? "software" : "hardware";
     features = device.features;
     features.float64 &= features.int64;
     features.buffers = std::min<int64_t>(features.buffers, 32);
-  } else if (const GpuRow *row = findRow(chip); row && !row->description.empty()) {
+  } else if (const GpuRow *row = findRow(Family::Vulkan, chip); row && !row->description.empty()) {
     features = row->chip;
   } else {
     return makeUnknownTargetError(name);
@@ -72,27 +110,48 @@ llvm::Expected<sw::TargetAttr> resolveVulkanTarget(MLIRContext *context, StringR
 
   for (StringRef feature : wanted)
     if (!parseFeature(feature, features))
-      return llvm::createStringError(
-          "unknown feature '" + feature + "' in target '" + name + "'; the known ones are " +
+      return makeUnknownFeatureError(
+          name, feature,
           llvm::join(llvm::map_range(kGpuFeatures, [](GpuFeature x) { return StringRef(x.name); }),
                      ", "));
   if (!isUsable(features))
     return llvm::createStringError("the target '" + name +
                                    "' has a limit below Vulkan's least, a subgroup that is no "
                                    "power of 2, or float64 without int64");
-  return sw::TargetAttr::get(context, name,
-                             llvm::Triple(llvm::sys::getProcessTriple()).getArchName(), chip,
-                             llvm::join(spellFeatures(features), ","));
+  return makeTarget(context, name, chip, llvm::join(spellFeatures(features), ","));
+}
+
+static constexpr StringLiteral kTf32 = "tf32";
+
+llvm::Expected<sw::TargetAttr> resolveGpuTarget(MLIRContext *context, StringRef name,
+                                                StringRef chip, ArrayRef<StringRef> wanted) {
+  Family family = getFamily(name);
+  if (family == Family::Vulkan)
+    return resolveVulkan(context, name, chip, wanted);
+  bool isCuda = family == Family::Cuda;
+  if (!findRow(family, chip)) {
+    return makeUnknownTargetError(name);
+  }
+  for (StringRef feature : wanted)
+    if (!isCuda || feature != kTf32)
+      return makeUnknownFeatureError(name, feature, isCuda ? kTf32 : "");
+  return makeTarget(context, name, chip, wanted.empty() ? "" : kTf32);
 }
 
 static std::optional<GpuChip> readChip(sw::TargetAttr target) {
-  const GpuRow *row = findRow(target.getChip());
-  GpuFeatures features;
-  if (!row ||
-      !llvm::all_of(getFeatures(target), [&](StringRef x) { return parseFeature(x, features); }) ||
-      !isUsable(features))
+  const GpuRow *row = findRow(getFamily(target), target.getChip());
+  if (!row)
     return std::nullopt;
   GpuChip chip = row->chip;
+  chip.name = row->name;
+  chip.family = row->family;
+  chip.allowsTf32 = target.getFeatures() == kTf32;
+  if (isLlvmGpu(chip.family))
+    return chip;
+  GpuFeatures features;
+  if (!llvm::all_of(getFeatures(target), [&](StringRef x) { return parseFeature(x, features); }) ||
+      !isUsable(features))
+    return std::nullopt;
   static_cast<GpuFeatures &>(chip) = features;
   return chip;
 }

@@ -47,15 +47,16 @@ llvm::Expected<std::string> linkSharedObject(llvm::ArrayRef<std::string> objects
   llvm::scope_exit removeFolder([&] { std::ignore = llvm::sys::fs::remove_directories(folder); });
   auto inFolder = [&](const llvm::Twine &name) { return (folder + "/" + name).str(); };
 
-  std::string empty = inFolder("empty.o");
-  std::string libm = inFolder("libm.so");
-  if (llvm::Error error = writeFile(empty, emptyObject))
-    return error;
-  if (llvm::Error error = runLinker({empty, "--soname=libm.so.6", "-o", libm}))
-    return error;
-
   std::string output = inFolder("module.so");
-  llvm::SmallVector<std::string> arguments = {libm, "-o", output};
+  llvm::SmallVector<std::string> arguments = {"-o", output, "--no-undefined"};
+  if (!emptyObject.empty()) {
+    std::string empty = inFolder("empty.o");
+    arguments.back() = inFolder("libm.so");
+    if (llvm::Error error = writeFile(empty, emptyObject))
+      return error;
+    if (llvm::Error error = runLinker({empty, "--soname=libm.so.6", "-o", arguments.back()}))
+      return error;
+  }
   for (const std::string &object : objects) {
     arguments.push_back(inFolder(llvm::Twine(arguments.size()) + ".o"));
     if (llvm::Error error = writeFile(arguments.back(), object))

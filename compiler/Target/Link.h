@@ -13,6 +13,7 @@ namespace stepwell {
 
 /// Gives a shared object that asks the loader for libm, and so for libc, without needing the
 /// target's copy of either: a stand-in is linked from `emptyObject`. Safe from any thread.
+/// A GPU's code object has no `emptyObject`, and asks for nothing.
 llvm::Expected<std::string> linkSharedObject(llvm::ArrayRef<std::string> objects,
                                              llvm::StringRef emptyObject);
 

@@ -8,6 +8,7 @@
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Object/ObjectFile.h"
 #include "llvm/Passes/PassBuilder.h"
+#include "llvm/Support/TargetSelect.h"
 #include "llvm/Target/TargetMachine.h"
 #include "llvm/Transforms/Utils/Cloning.h"
 
@@ -25,6 +26,21 @@ constexpr llvm::StringLiteral kVectorizingPasses =
     "loop(loop-rotate,loop-deletion),inject-tli-mappings,loop-vectorize,"
     "instcombine<no-verify-fixpoint>,simplifycfg,vector-combine,loop-mssa(licm),instsimplify";
 
+const llvm::Target &getBackend(llvm::StringRef triple) {
+  [[maybe_unused]] static const bool initialized = [] {
+    llvm::InitializeAllTargetInfos();
+    llvm::InitializeAllTargets();
+    llvm::InitializeAllTargetMCs();
+    llvm::InitializeAllAsmPrinters();
+    llvm::InitializeAllAsmParsers();
+    return true;
+  }();
+  std::string error;
+  const llvm::Target *backend = llvm::TargetRegistry::lookupTarget(llvm::Triple(triple), error);
+  assert(backend && "LLVM was built without this architecture");
+  return *backend;
+}
+
 void markAsTuned(llvm::Function &function) { function.addFnAttr(kTunedAttribute); }
 
 void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
@@ -38,6 +54,11 @@ void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
   builder.registerFunctionAnalyses(functions);
   builder.registerLoopAnalyses(loops);
   builder.crossRegisterProxies(loops, functions, callGraph, modules);
+
+  if (machine.getTargetTriple().isGPU()) {
+    builder.buildPerModuleDefaultPipeline(llvm::OptimizationLevel::O2).run(module, modules);
+    return;
+  }
 
   llvm::FunctionPassManager tuned;
   llvm::cantFail(builder.parsePassPipeline(tuned, kTunedPasses));
@@ -63,6 +84,10 @@ static std::string emit(llvm::Module &module, llvm::TargetMachine &machine,
 
 std::string emitAssembly(llvm::Module &module, llvm::TargetMachine &machine) {
   return emit(module, machine, llvm::CodeGenFileType::AssemblyFile);
+}
+
+std::string emitObject(llvm::Module &module, llvm::TargetMachine &machine) {
+  return emit(module, machine, llvm::CodeGenFileType::ObjectFile);
 }
 
 /// Which routines code calls is known only after instruction selection.
@@ -95,20 +120,20 @@ static std::string emitUnoptimized(llvm::Module &module, llvm::TargetMachine &ma
   std::unique_ptr<llvm::TargetMachine> quick(machine.getTarget().createTargetMachine(
       machine.getTargetTriple(), machine.getTargetCPU(), machine.getTargetFeatureString(),
       machine.Options, machine.getRelocationModel(), std::nullopt, llvm::CodeGenOptLevel::None));
-  return emit(*part, *quick, llvm::CodeGenFileType::ObjectFile);
+  return emitObject(*part, *quick);
 }
 
 llvm::Expected<std::string> emitSharedObject(llvm::Module &module, llvm::TargetMachine &machine) {
   llvm::SmallVector<std::string> objects;
   if (llvm::any_of(module, std::mem_fn(&llvm::Function::hasOptNone)))
     objects.push_back(emitUnoptimized(module, machine));
-  objects.push_back(emit(module, machine, llvm::CodeGenFileType::ObjectFile));
+  objects.push_back(emitObject(module, machine));
   std::unique_ptr<llvm::Module> support =
       llvm::any_of(objects, callsBuiltins) ? createBuiltins(module.getContext()) : nullptr;
   auto emitSupport = [&](llvm::Module &source) {
     source.setTargetTriple(module.getTargetTriple());
     source.setDataLayout(module.getDataLayout());
-    return emit(source, machine, llvm::CodeGenFileType::ObjectFile);
+    return emitObject(source, machine);
   };
   if (support)
     objects.push_back(emitSupport(*support));

@@ -12,10 +12,13 @@
 namespace llvm {
 class Function;
 class Module;
+class Target;
 class TargetMachine;
 } // namespace llvm
 
 namespace stepwell {
+
+const llvm::Target &getBackend(llvm::StringRef triple);
 
 /// Keeps LLVM from vectorizing or unrolling the loops of a function whose schedule already has.
 void markAsTuned(llvm::Function &function);
@@ -23,6 +26,7 @@ void markAsTuned(llvm::Function &function);
 void optimize(llvm::Module &module, llvm::TargetMachine &machine);
 
 std::string emitAssembly(llvm::Module &module, llvm::TargetMachine &machine);
+std::string emitObject(llvm::Module &module, llvm::TargetMachine &machine);
 
 /// The result needs no library but libc and libm.
 llvm::Expected<std::string> emitSharedObject(llvm::Module &module, llvm::TargetMachine &machine);

@@ -4,6 +4,8 @@
 #include "compiler/Target/CpuTarget.h"
 #include "compiler/Target/GpuChip.h"
 
+#include "llvm/ADT/StringSwitch.h"
+#include "llvm/Support/FormatVariadic.h"
 #include "llvm/TargetParser/Host.h"
 
 namespace stepwell {
@@ -16,12 +18,30 @@ std::vector<TargetSummary> listTargets() {
       {"cpu:x86-64-v4", "AVX-512; add +avx512vnni and +avx512bf16 where present"},
       {"cpu:aarch64", "any 64-bit Arm CPU: NEON; add +dotprod and +i8mm where present"},
       {"cpu:NAME", "any x86-64 or AArch64 CPU that LLVM knows, such as znver4 or neoverse-v1"},
-      {"vulkan", "this machine's first Vulkan device; vulkan:N is device N"},
   };
-  for (const GpuRow &row : getGpuRows())
-    if (!row.description.empty())
-      targets.push_back({("vulkan:" + row.name).str(), row.description.str()});
+  for (auto [family, kind] : {std::pair<std::string, std::string>{"vulkan", "Vulkan"},
+                              {"amdgpu", "HIP"},
+                              {"cuda", "CUDA"}}) {
+    targets.push_back({family, llvm::formatv("this machine's first {0} device; {1}:N is device N",
+                                             kind, family)});
+    for (const GpuRow &row : getGpuRows())
+      if (row.family == getFamily(family) && !row.description.empty())
+        targets.push_back({(family + ":" + row.name).str(), row.description.str()});
+  }
   return targets;
+}
+
+Family getFamily(StringRef name) {
+  return llvm::StringSwitch<Family>(name.take_until([](char x) { return x == ':' || x == '+'; }))
+      .Case("vulkan", Family::Vulkan)
+      .Case("amdgpu", Family::Amdgpu)
+      .Case("cuda", Family::Cuda)
+      .Default(Family::Cpu);
+}
+
+StringRef getDriverName(Family family) {
+  static constexpr std::array kNames = {"cpu", "vulkan", "hip", "cuda"};
+  return kNames.at(static_cast<size_t>(family));
 }
 
 llvm::Error makeUnknownTargetError(StringRef name) {
@@ -39,8 +59,8 @@ llvm::Expected<sw::TargetAttr> resolveTarget(MLIRContext *context, StringRef nam
   auto [family, chip] = parts.front().split(':');
   if (family == "cpu")
     return resolveCpuTarget(context, name, chip, ArrayRef(parts).drop_front());
-  if (family == "vulkan")
-    return resolveVulkanTarget(context, name, chip, ArrayRef(parts).drop_front());
+  if (getFamily(family) != Family::Cpu)
+    return resolveGpuTarget(context, name, chip, ArrayRef(parts).drop_front());
   return makeUnknownTargetError(name);
 }
 

@@ -16,10 +16,17 @@ llvm::Error makeUnknownTargetError(StringRef name);
 /// Reports a target in hand-written IR that `resolveTarget` could not have made.
 LogicalResult verifyTarget(ModuleOp variant);
 
+enum class Family : uint8_t { Cpu, Vulkan, Amdgpu, Cuda };
+
+/// Of a value of `--target`. One that is unknown counts as a CPU.
+Family getFamily(StringRef name);
 /// `target` may be null.
-inline bool isGpu(sw::TargetAttr target) {
-  return target && target.getName().starts_with("vulkan");
-}
+inline Family getFamily(sw::TargetAttr target) { return getFamily(target ? target.getName() : ""); }
+inline bool isGpu(sw::TargetAttr target) { return getFamily(target) != Family::Cpu; }
+/// Whether LLVM compiles its shaders.
+inline bool isLlvmGpu(Family family) { return family == Family::Amdgpu || family == Family::Cuda; }
+/// The runtime's driver for it.
+StringRef getDriverName(Family family);
 
 /// Of the chip that runs the kernels. A GPU's host code needs none.
 SmallVector<StringRef> getFeatures(sw::TargetAttr target);

@@ -24,9 +24,11 @@ void RaceDetector::note(const Array &array, int64_t position, int64_t step, int6
     for (Kind earlier : {Read, Write, Atomic})
       for (int16_t other : history.threads[earlier])
         if (other != kNobody && other != thread && (earlier != kind || kind == Write))
-          throw Race(Fault::Illegal, ("race on shared memory: thread " + Twine(other) + " " + kVerbs[earlier] +
-                  " element " + Twine(element) + " and thread " + Twine(thread) + " " +
-                  kVerbs[kind] + " it, with no barrier between").str());
+          throw Race(Fault::Illegal,
+                     ("race on shared memory: thread " + Twine(other) + " " + kVerbs[earlier] +
+                      " element " + Twine(element) + " and thread " + Twine(thread) + " " +
+                      kVerbs[kind] + " it, with no barrier between")
+                         .str());
     auto &[first, second] = history.threads[kind];
     (first == kNobody || first == thread ? first : second) = thread;
   };

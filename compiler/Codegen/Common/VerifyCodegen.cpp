@@ -1,7 +1,7 @@
 // The gate at the end of codegen. It also stands before IR that a user has edited and resumes from.
 
+#include "compiler/Codegen/GPU/Shader.h"
 #include "compiler/Codegen/Passes.h"
-#include "compiler/Codegen/Vulkan/Shader.h"
 #include "compiler/Target/Target.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"

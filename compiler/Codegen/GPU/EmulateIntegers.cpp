@@ -72,7 +72,7 @@ private:
       return {};
     }
     Type type = getHeldType(op->getResult(0).getType());
-    if (isa<memref::LoadOp, arith::ConstantOp>(op))
+    if (isa<memref::LoadOp, arith::ConstantOp, arith::TruncFOp>(op))
       return {Bits(b, b.clone(*op)->getResult(0)).as(type)};
     if (auto widening = dyn_cast<arith::ExtFOp>(op))
       return {

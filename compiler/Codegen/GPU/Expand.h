@@ -6,6 +6,7 @@
 #include "compiler/Codegen/Common/Evaluator.h"
 #include "compiler/Codegen/GPU/FlatLoops.h"
 #include "compiler/Codegen/GPU/Workgroup.h"
+#include "compiler/Dialect/Gpu.h"
 
 namespace stepwell {
 

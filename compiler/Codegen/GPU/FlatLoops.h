@@ -4,7 +4,7 @@
 #define STEPWELL_COMPILER_CODEGEN_GPU_FLATLOOPS_H
 
 #include "compiler/Codegen/Common/Coordinate.h"
-#include "compiler/Codegen/GPU/Layout.h"
+#include "compiler/Target/TileLayout.h"
 
 namespace stepwell {
 

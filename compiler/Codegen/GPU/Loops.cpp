@@ -130,8 +130,8 @@ public:
       hoistInputs(op, loops);
       if (hasTeam && isSearch(op))
         return search(op, loops, initial);
-      return walk(getReducedLoops(op), evaluator.getLoopSizes(op), schedule.getRun(), loops, initial,
-                  [&](ValueRange running) { return takeStep(op, loops, running); });
+      return walk(getReducedLoops(op), evaluator.getLoopSizes(op), schedule.getRun(), loops,
+                  initial, [&](ValueRange running) { return takeStep(op, loops, running); });
     }
     const Team *sharers = isShared ? team : nullptr;
     Values sums = isStaged(op) ? reduceParts(op, loops, sharers)
@@ -201,7 +201,7 @@ private:
   Bits mayDiffer(Value before, Value after) {
     auto choice = after.getDefiningOp<arith::SelectOp>();
     if (choice && llvm::is_contained({choice.getTrueValue(), choice.getFalseValue()}, before))
-      return Bits(b, choice.getCondition()) ^ int{choice.getTrueValue() == before};
+      return Bits(b, choice.getCondition()) ^ int { choice.getTrueValue() == before };
     return Bits(b, before).is(Bits(b, after)) ^ 1;
   }
 
@@ -213,17 +213,20 @@ private:
       reduced.locateRun(number, 1).front().enter(loops);
       return takeStep(op, loops, running);
     };
-    return emitFor(b, 0, reduced.size, schedule.getTeam(), initial, [&](Index first, ValueRange best) {
-      Index end = min(first + schedule.getTeam(), reduced.size);
-      Bits finds(b, arith::ConstantIntOp::create(b, 0, 32));
-      for (auto [before, after] : llvm::zip_equal(best, stepAt(min(first + team->member, end - 1), best)))
-        finds = finds | mayDiffer(before, after).resize(32);
-      Value any = team->workgroup.reduce(team->layout, 1, finds, [&](Value x, Value y) -> Value {
-        return Bits(b, x) | Bits(b, y);
-      });
-      return emitIf(b, ~Condition(b, Value(Bits(b, any).is(0))),
-                    [&] { return emitFor(b, first, end, 1, best, stepAt); }, best);
-    });
+    return emitFor(b, 0, reduced.size, schedule.getTeam(), initial,
+                   [&](Index first, ValueRange best) {
+                     Index end = min(first + schedule.getTeam(), reduced.size);
+                     Bits finds(b, arith::ConstantIntOp::create(b, 0, 32));
+                     for (auto [before, after] :
+                          llvm::zip_equal(best, stepAt(min(first + team->member, end - 1), best)))
+                       finds = finds | mayDiffer(before, after).resize(32);
+                     Value any = team->workgroup.reduce(
+                         team->layout, 1, finds,
+                         [&](Value x, Value y) -> Value { return Bits(b, x) | Bits(b, y); });
+                     return emitIf(
+                         b, ~Condition(b, Value(Bits(b, any).is(0))),
+                         [&] { return emitFor(b, first, end, 1, best, stepAt); }, best);
+                   });
   }
 
   /// Combines what `visit` passes on for each run from `begin` to `end`. `sharers` may be null.

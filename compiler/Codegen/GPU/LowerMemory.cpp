@@ -71,6 +71,8 @@ static void passScalars(gpu::LaunchOp launch) {
 /// Each element gets whole words, so that no two threads share one.
 static void lowerShared(Value buffer) {
   auto type = cast<MemRefType>(buffer.getType());
+  if (type.getElementType().isInteger(32))
+    return;
   int64_t count = countWords(type.getElementType());
   buffer.setType(
       type.clone({type.getNumElements() * count}, IntegerType::get(type.getContext(), 32)));

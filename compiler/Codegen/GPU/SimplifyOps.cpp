@@ -6,6 +6,7 @@
 #include "compiler/Dialect/Term.h"
 #include "compiler/Narrow/Bits.h"
 #include "compiler/Narrow/FloatConversions.h"
+#include "compiler/Target/Target.h"
 
 #include "mlir/Dialect/Arith/Transforms/Passes.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -191,6 +192,11 @@ static Values simplifyIntegers(Emitter &b, Operation *op) {
       .Default(Values());
 }
 
+/// Whether AMD's and NVIDIA's own instructions keep all the promises of this op.
+static bool isExactInLlvm(Operation *op) {
+  return isa<arith::MaxNumFOp, arith::MinNumFOp, arith::TruncFOp, math::CopySignOp>(op);
+}
+
 static Values simplify(Emitter &b, Operation *op) {
   if (auto loop = dyn_cast<scf::ForOp>(op))
     return loop.getInductionVar().getType().isIndex() ? Values() : countByHand(b, loop);
@@ -215,7 +221,10 @@ struct SimplifyGpuOps : impl::SimplifyGpuOpsPassBase<SimplifyGpuOps> {
       RewritePatternSet patterns(&getContext());
       arith::populateCeilFloorDivExpandOpsPatterns(patterns);
       walkAndApplyPatterns(launch, std::move(patterns));
-      expandOps(launch, simplify);
+      bool usesLlvm = isLlvmGpu(getFamily(getTarget(launch)));
+      expandOps(launch, [&](Emitter &b, Operation *op) {
+        return usesLlvm && isExactInLlvm(op) ? Values() : simplify(b, op);
+      });
     }
   }
 };

@@ -3,7 +3,7 @@
 #ifndef STEPWELL_COMPILER_CODEGEN_GPU_WORKGROUP_H
 #define STEPWELL_COMPILER_CODEGEN_GPU_WORKGROUP_H
 
-#include "compiler/Codegen/GPU/Layout.h"
+#include "compiler/Target/TileLayout.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 

@@ -108,6 +108,13 @@ static Value unroll(TermBuilder &b, Operation *op, VectorType type) {
   return vector::FromElementsOp::create(b, type, lanes);
 }
 
+/// AMD and NVIDIA have an instruction for this one, which flushes subnormal results.
+static bool isLeftToTheChip(Operation *op, sw::TargetAttr target) {
+  auto power = dyn_cast<math::Exp2Op>(op);
+  return power && power.getType().isF32() && power.getFastmath() == arith::FastMathFlags::afn &&
+         isLlvmGpu(getFamily(target));
+}
+
 namespace {
 struct ApproximateMath : impl::ApproximateMathPassBase<ApproximateMath> {
   void runOnOperation() override {
@@ -121,7 +128,7 @@ struct ApproximateMath : impl::ApproximateMathPassBase<ApproximateMath> {
                                         math::CosOp::create(b, op.getOperand())});
     });
     getOperation()->walk([&](Operation *op) {
-      if (!isa_and_nonnull<math::MathDialect>(op->getDialect()))
+      if (!isa_and_nonnull<math::MathDialect>(op->getDialect()) || isLeftToTheChip(op, target))
         return;
       TermBuilder b(op, hasFma);
       Type type = op->getResult(0).getType();

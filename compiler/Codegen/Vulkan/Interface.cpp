@@ -1,12 +1,10 @@
 #include "compiler/Codegen/Vulkan/Interface.h"
 
-#include "compiler/Codegen/GPU/Launches.h"
 #include "compiler/Dialect/ElementTypes.h"
 #include "runtime/Abi.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
-#include "mlir/Transforms/RegionUtils.h"
 
 namespace stepwell {
 
@@ -31,21 +29,8 @@ static int64_t countTrips(Operation *op) {
 }
 
 ShaderInterface::ShaderInterface(gpu::LaunchOp launch)
-    : chip(getGpuChip(getTarget(launch))), mayLoopLong(countTrips(launch) >= kTripBudget) {
-  SetVector<Value> outside;
-  getUsedValuesDefinedAbove(launch.getBody(), outside);
-  llvm::MapVector<Value, bool> isWritten;
-  for (Value value : outside) {
-    if (!isa<MemRefType>(value.getType())) {
-      words.push_back(value);
-      continue;
-    }
-    isWritten[getWholeBuffer(value)] |= llvm::any_of(value.getUsers(), [&](Operation *user) {
-      return launch->isAncestor(user) && hasEffect<MemoryEffects::Write>(user);
-    });
-  }
-  for (auto [whole, writes] : isWritten)
-    buffers.push_back({whole, writes});
+    : ShaderArguments(launch), chip(getGpuChip(getTarget(launch))),
+      mayLoopLong(countTrips(launch) >= kTripBudget) {
   // Those that share the last descriptor may have to be copied, so they are the smallest.
   auto getBytes = [](const Buffer &buffer) {
     auto type = cast<ShapedType>(buffer.whole.getType());
@@ -57,8 +42,7 @@ ShaderInterface::ShaderInterface(gpu::LaunchOp launch)
         std::ranges::upper_bound(buffers.begin(), next, getBytes(*next), std::greater(), getBytes),
         next, next + 1);
 
-  hasRecord = mayLoopLong || countWords() > abi::kPushedWords ||
-              launch.walk([](sw::AssertOp) { return WalkResult::interrupt(); }).wasInterrupted();
+  hasRecord = mayLoopLong || countWords() > abi::kPushedWords || hasChecks;
   slotCount = std::min(std::ssize(buffers), chip.buffers - (hasRecord ? 1 : 0));
 }
 

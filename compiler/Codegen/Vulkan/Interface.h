@@ -3,7 +3,7 @@
 #ifndef STEPWELL_COMPILER_CODEGEN_VULKAN_INTERFACE_H
 #define STEPWELL_COMPILER_CODEGEN_VULKAN_INTERFACE_H
 
-#include "compiler/Codegen/Vulkan/Shader.h"
+#include "compiler/Codegen/GPU/Shader.h"
 #include "compiler/Target/GpuChip.h"
 
 namespace stepwell {

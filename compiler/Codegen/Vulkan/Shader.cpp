@@ -5,6 +5,7 @@
 #include "compiler/Codegen/Vulkan/Shader.h"
 
 #include "compiler/Codegen/GPU/Launches.h"
+#include "compiler/Codegen/Passes.h"
 #include "compiler/Codegen/Vulkan/Interface.h"
 #include "compiler/Narrow/Bits.h"
 #include "runtime/Abi.h"
@@ -19,6 +20,9 @@
 #include "mlir/Target/SPIRV/Serialization.h"
 
 namespace stepwell {
+
+#define GEN_PASS_DEF_LOWERTOSPIRVPASS
+#include "compiler/Codegen/Passes.h.inc"
 
 using spirv::Capability;
 using spirv::Extension;
@@ -242,23 +246,14 @@ private:
     return replace(op, made->getResult(0));
   }
 
-  /// The first thread to fail writes the record. All go on.
   bool lowerAssert(sw::AssertOp check) {
-    emitIf(b, ~Condition(b, check.getCondition()), [&] {
-      Value before = spirv::AtomicExchangeOp::create(b, locateInRecord(abi::kRecordHasFailed),
-                                                     spirv::Scope::Device,
-                                                     spirv::MemorySemantics::None, constant(1));
-      emitIf(b, {b, Value(Bits(b, before).is(0))}, [&] {
-        spirv::StoreOp::create(b, locateInRecord(abi::kRecordMessage),
-                               constant(std::ssize(messages)));
-        int64_t next = abi::kRecordValues;
-        for (Value value : check.getValues().take_front((abi::kPushedWords - next) / 2))
-          for (Bits half : {toWord(value), toWord(value).shiftRightSigned(31)})
-            spirv::StoreOp::create(b, locateInRecord(next++), half);
-      });
-    });
-    messages.push_back(
-        b.getStringAttr(describeLocation(check.getLoc()) + ": " + check.getMessage()));
+    checks.lower(
+        b, check,
+        [&](int64_t word, Value value) {
+          return spirv::AtomicExchangeOp::create(b, locateInRecord(word), spirv::Scope::Device,
+                                                 spirv::MemorySemantics::None, value);
+        },
+        [&](int64_t word, Value value) { spirv::StoreOp::create(b, locateInRecord(word), value); });
     return true;
   }
 
@@ -404,7 +399,8 @@ private:
     module->setAttr(sw::SwDialect::kShaderAttr,
                     b.getAttr<sw::ShaderAttr>(function.getName(), std::ssize(interface.buffers),
                                               interface.slotCount, interface.hasRecord,
-                                              std::ssize(interface.words), b.getArrayAttr(messages),
+                                              std::ssize(interface.words), needs.threads, 0,
+                                              ArrayRef<int64_t>(), b.getArrayAttr(checks.messages),
                                               llvm::join(spellFeatures(needs), ",")));
   }
 
@@ -415,7 +411,7 @@ private:
   spirv::ModuleOp module;
   spirv::FuncOp function;
   GpuFeatures needs;
-  SmallVector<Attribute> messages;
+  CheckRecorder checks;
   /// An i32 that the driver cannot know to be zero.
   Value opaqueZero;
 
@@ -426,13 +422,20 @@ private:
   DenseMap<Value, Value> held;
 };
 
+struct LowerToSpirv : impl::LowerToSpirvPassBase<LowerToSpirv> {
+  void runOnOperation() override {
+    auto create = [](Emitter &b, gpu::LaunchOp launch, StringRef name, int64_t) {
+      return ShaderBuilder(b, launch, name).run();
+    };
+    if (getFamily(getTarget(getOperation())) == Family::Vulkan &&
+        failed(lowerToLaunchers(getOperation(), create)))
+      signalPassFailure();
+  }
+};
+
 } // namespace
 
-FailureOr<ShaderArguments> createShader(Emitter &b, gpu::LaunchOp launch, StringRef name) {
-  return ShaderBuilder(b, launch, name).run();
-}
-
-FailureOr<std::string> serializeShaders(ArrayRef<Operation *> shaders) {
+FailureOr<std::string> serializeSpirv(ArrayRef<Operation *> shaders) {
   // They can be joined only if they declare the same needs.
   MLIRContext *context = shaders.front()->getContext();
   GpuFeatures needs;

@@ -8,8 +8,8 @@
 //
 // The low digits of a thread's number are its lane, and the rest its subgroup.
 
-#ifndef STEPWELL_COMPILER_CODEGEN_GPU_LAYOUT_H
-#define STEPWELL_COMPILER_CODEGEN_GPU_LAYOUT_H
+#ifndef STEPWELL_COMPILER_TARGET_TILELAYOUT_H
+#define STEPWELL_COMPILER_TARGET_TILELAYOUT_H
 
 #include "compiler/Dialect/Index.h"
 
@@ -21,6 +21,8 @@ struct TileLayout {
     int64_t dimension;
     int64_t stride;
   };
+  /// The dimension of a digit along which threads hold copies.
+  static constexpr int64_t kCopies = -1;
 
   /// Each thread takes `runs` neighbours at a time, and neighbouring threads lie along `fastest`.
   static TileLayout spread(ArrayRef<int64_t> shape, ArrayRef<int64_t> threads,
@@ -28,6 +30,7 @@ struct TileLayout {
 
   /// Any later threads of a workgroup hold copies.
   int64_t countThreads() const;
+  int64_t countRegisters() const;
   int64_t getExtent(int64_t dimension) const;
   /// How many registers in a row hold neighbours along `dimension`.
   int64_t getRun(int64_t dimension) const;
@@ -35,6 +38,14 @@ struct TileLayout {
   /// Along `dimension`, a thread holds the elements at its start plus each of the offsets.
   Index getStart(Index thread, int64_t dimension) const;
   SmallVector<int64_t> getOffsets(int64_t dimension) const;
+  /// That of one register.
+  int64_t getOffset(int64_t number, int64_t dimension) const;
+
+  /// Of two dimensions, with them exchanged.
+  TileLayout transpose() const;
+  /// This whole tile `count` times along `dimension`, in further registers or on further threads.
+  TileLayout repeatInRegisters(int64_t count, int64_t dimension) const;
+  TileLayout repeatOnThreads(int64_t count, int64_t dimension) const;
 
   /// Least significant first.
   SmallVector<Digit> threads;
@@ -43,4 +54,4 @@ struct TileLayout {
 
 } // namespace stepwell
 
-#endif // STEPWELL_COMPILER_CODEGEN_GPU_LAYOUT_H
+#endif // STEPWELL_COMPILER_TARGET_TILELAYOUT_H

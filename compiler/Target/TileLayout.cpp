@@ -1,4 +1,4 @@
-#include "compiler/Codegen/GPU/Layout.h"
+#include "compiler/Target/TileLayout.h"
 
 namespace stepwell {
 
@@ -14,12 +14,16 @@ TileLayout TileLayout::spread(ArrayRef<int64_t> shape, ArrayRef<int64_t> threads
   return layout;
 }
 
-int64_t TileLayout::countThreads() const {
+static int64_t countNumbers(ArrayRef<TileLayout::Digit> digits) {
   int64_t count = 1;
-  for (const Digit &digit : threads)
+  for (const TileLayout::Digit &digit : digits)
     count *= digit.size;
   return count;
 }
+
+int64_t TileLayout::countThreads() const { return countNumbers(threads); }
+
+int64_t TileLayout::countRegisters() const { return countNumbers(registers); }
 
 int64_t TileLayout::getExtent(int64_t dimension) const {
   int64_t extent = 1;
@@ -35,15 +39,23 @@ int64_t TileLayout::getRun(int64_t dimension) const {
   return run;
 }
 
-Index TileLayout::getStart(Index thread, int64_t dimension) const {
-  Index start = 0;
+static Index addDigits(ArrayRef<TileLayout::Digit> digits, Index number, int64_t dimension) {
+  Index sum = 0;
   int64_t below = 1;
-  for (const Digit &digit : threads) {
+  for (const TileLayout::Digit &digit : digits) {
     if (digit.dimension == dimension && digit.size > 1)
-      start = start + thread / below % digit.size * digit.stride;
+      sum = sum + number / below % digit.size * digit.stride;
     below *= digit.size;
   }
-  return start;
+  return sum;
+}
+
+Index TileLayout::getStart(Index thread, int64_t dimension) const {
+  return addDigits(threads, thread, dimension);
+}
+
+int64_t TileLayout::getOffset(int64_t number, int64_t dimension) const {
+  return *addDigits(registers, number, dimension).known();
 }
 
 SmallVector<int64_t> TileLayout::getOffsets(int64_t dimension) const {
@@ -53,6 +65,25 @@ SmallVector<int64_t> TileLayout::getOffsets(int64_t dimension) const {
       for (int64_t i = 0, inner = std::ssize(offsets); i < inner * (digit.size - 1); ++i)
         offsets.push_back(offsets[i] + digit.stride);
   return offsets;
+}
+
+TileLayout TileLayout::transpose() const {
+  TileLayout other = *this;
+  for (Digit &digit : llvm::concat<Digit>(other.threads, other.registers))
+    digit.dimension = digit.dimension == kCopies ? kCopies : 1 - digit.dimension;
+  return other;
+}
+
+TileLayout TileLayout::repeatInRegisters(int64_t count, int64_t dimension) const {
+  TileLayout larger = *this;
+  larger.registers.push_back({count, dimension, getExtent(dimension)});
+  return larger;
+}
+
+TileLayout TileLayout::repeatOnThreads(int64_t count, int64_t dimension) const {
+  TileLayout larger = *this;
+  larger.threads.push_back({count, dimension, getExtent(dimension)});
+  return larger;
 }
 
 } // namespace stepwell

@@ -1,24 +1,18 @@
 // Turns a kernel into an `abi::GpuKernel` and its shaders:
 //   sw.kernel @k(%a: memref<?xf32>) { gpu.launch blocks(%n) { BODY } }
-//   ->  @k(env, bindings, scalars) { env->launch(env, 0, n, buffers, words) }    spirv.module {
-//   BODY }
+//   ->  @k(env, bindings, scalars) { env->launch(env, 0, n, buffers, words) }
+//       module { BODY }
 // Arguments are passed as for a CPU. Shaders are numbered in their order in the module.
 
 #include "compiler/Codegen/Common/NativeCalls.h"
 #include "compiler/Codegen/GPU/Launches.h"
-#include "compiler/Codegen/Passes.h"
-#include "compiler/Codegen/Vulkan/Shader.h"
-#include "compiler/Target/Target.h"
+#include "compiler/Codegen/GPU/Shader.h"
 #include "runtime/Abi.h"
 
 #include "mlir/Conversion/LLVMCommon/TypeConverter.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
-#include "mlir/Dialect/SPIRV/IR/SPIRVDialect.h"
 
 namespace stepwell {
-
-#define GEN_PASS_DEF_LOWERTOSPIRVPASS
-#include "compiler/Codegen/Passes.h.inc"
 
 using abi::LaunchEnv;
 
@@ -26,9 +20,11 @@ namespace {
 
 class LauncherLowering {
 public:
-  LauncherLowering(sw::KernelOp kernel, SymbolTableCollection &symbols, int64_t &shaderCount)
-      : kernel(kernel), symbols(symbols), shaderCount(shaderCount), converter(kernel.getContext()),
-        b(kernel.getLoc(), kernel), native(b, kernel.getLoc()), pointer(native.pointerType()),
+  LauncherLowering(sw::KernelOp kernel, CreateShader createShader, SymbolTableCollection &symbols,
+                   int64_t &shaderCount)
+      : kernel(kernel), createShader(createShader), symbols(symbols), shaderCount(shaderCount),
+        converter(kernel.getContext()), b(kernel.getLoc(), kernel), native(b, kernel.getLoc()),
+        pointer(native.pointerType()),
         function(native.createFunction(kernel.getName(), {pointer, pointer, pointer})),
         environment(function.getArgument(0)) {}
 
@@ -104,7 +100,7 @@ private:
 
   LogicalResult lower(gpu::LaunchOp launch, StringRef name) {
     b.setInsertionPoint(kernel);
-    FailureOr<ShaderArguments> arguments = createShader(b, launch, name);
+    FailureOr<ShaderArguments> arguments = createShader(b, launch, name, shaderCount);
     if (failed(arguments))
       return failure();
     b.setInsertionPoint(launch);
@@ -124,6 +120,7 @@ private:
   }
 
   sw::KernelOp kernel;
+  CreateShader createShader;
   SymbolTableCollection &symbols;
   int64_t &shaderCount;
   LLVMTypeConverter converter;
@@ -135,19 +132,17 @@ private:
   DenseMap<Value, Buffer> buffers;
 };
 
-struct LowerToSpirv : impl::LowerToSpirvPassBase<LowerToSpirv> {
-  void runOnOperation() override {
-    if (!isGpu(getTarget(getOperation())))
-      return;
-    // For strings only. It is filled now, while no kernel shares its name with a function.
-    SymbolTableCollection symbols;
-    symbols.getSymbolTable(getOperation());
-    int64_t shaderCount = 0;
-    for (sw::KernelOp kernel : llvm::to_vector(getOperation().getOps<sw::KernelOp>()))
-      if (failed(LauncherLowering(kernel, symbols, shaderCount).run()))
-        return signalPassFailure();
-  }
-};
-
 } // namespace
+
+LogicalResult lowerToLaunchers(ModuleOp kernels, CreateShader createShader) {
+  // For strings only. It is filled now, while no kernel shares its name with a function.
+  SymbolTableCollection symbols;
+  symbols.getSymbolTable(kernels);
+  int64_t shaderCount = 0;
+  for (sw::KernelOp kernel : llvm::to_vector(kernels.getOps<sw::KernelOp>()))
+    if (failed(LauncherLowering(kernel, createShader, symbols, shaderCount).run()))
+      return failure();
+  return success();
+}
+
 } // namespace stepwell

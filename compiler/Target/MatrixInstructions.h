@@ -1,0 +1,52 @@
+// The table of matrix instructions: C[m, n] += A[m, k] * B[n, k], by the lanes of a subgroup.
+
+#ifndef STEPWELL_COMPILER_TARGET_MATRIXINSTRUCTIONS_H
+#define STEPWELL_COMPILER_TARGET_MATRIXINSTRUCTIONS_H
+
+#include "compiler/Target/TileLayout.h"
+
+namespace stepwell {
+
+/// What an instruction multiplies, from the narrowest. Sums are i32 for `I8`, and else f32.
+enum class Factor : uint8_t { I8, E4M3, E4M3Fnuz, F16, BF16, TF32, F32 };
+
+Type getType(MLIRContext *context, Factor factor);
+int64_t getBits(Factor factor);
+
+struct MatrixInstruction {
+  /// Where it takes A and B from.
+  enum class Operands : uint8_t {
+    Registers,
+    /// Whole tiles in shared memory. Only `c` is given.
+    Shared,
+    /// Registers in a layout that only the driver knows. Only the extents of the layouts count.
+    Opaque,
+  };
+
+  int64_t getM() const { return c.getExtent(0); }
+  int64_t getN() const { return c.getExtent(1); }
+  int64_t countLanes() const { return c.countThreads(); }
+
+  std::string name;
+  /// The chips that have it, with spaces between.
+  StringRef chips;
+  Factor factor;
+  int64_t k;
+  /// As [m, k], [n, k] and [m, n]. The order of k is any that A and B share.
+  TileLayout a;
+  TileLayout b;
+  TileLayout c;
+  /// The end of the name of AMD's intrinsic, or the PTX instruction.
+  std::string code;
+  Operands operands = Operands::Registers;
+};
+
+/// A chip's rows for one kind of factor are in the order in which they are preferred.
+ArrayRef<MatrixInstruction> getMatrixInstructions();
+SmallVector<const MatrixInstruction *> getMatrixInstructions(StringRef chip);
+/// Null if `chip` lacks it.
+const MatrixInstruction *findMatrixInstruction(StringRef chip, StringRef name);
+
+} // namespace stepwell
+
+#endif // STEPWELL_COMPILER_TARGET_MATRIXINSTRUCTIONS_H
