@@ -188,7 +188,7 @@ static bool stepAbove(Source &source, tensor::CollapseShapeOp op) {
   return true;
 }
 
-static bool isInMemory(Value tensor) {
+bool isInMemory(Value tensor) {
   Operation *root = lookThroughReshapes(tensor).getDefiningOp();
   return !root || isa<bufferization::ToTensorOp>(root);
 }

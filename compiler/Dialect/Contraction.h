@@ -37,6 +37,9 @@ Operation *matchMultiplyAdd(linalg::LinalgOp op);
 /// The tensor that a chain of reshapes and casts ending in `tensor` starts from.
 Value lookThroughReshapes(Value tensor);
 
+/// Whether `tensor` is one of its kernel's arguments, or a reshape of one.
+bool isInMemory(Value tensor);
+
 /// Whether elementwise ops compute `tensor` from one of a narrower type, as they dequantise
 /// weights.
 bool isWidened(Value tensor);
@@ -74,7 +77,6 @@ struct Access {
 struct Source : Access {
   /// If set, its offsets are to be added to the indices.
   tensor::ExtractSliceOp slice;
-  /// Whether `tensor` is one of the kernel's arguments, or a reshape of one.
   bool isInMemory = false;
   bool isPadded = false;
   /// Whether the operand's elements are those in memory, and a vector of them can be loaded.

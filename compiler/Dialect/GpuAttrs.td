@@ -67,9 +67,10 @@ def Sw_GpuMmaAttentionAttr : Sw_Attr<"GpuMmaAttention", "gpu_mma_attention"> {
   let summary = "Attention as an online softmax between two matmuls on matrix cores";
   let description = [{
     Each of `subgroups` has its own rows. `tile` gives a workgroup's rows, the keys of one step, and
-    its columns.
+    its columns. `stages` and `asynchronous` are as for `gpu_mma`.
   }];
-  let parameters = (ins StringRefParameter<>:$instruction, "int64_t":$subgroups, Sw_Integers:$tile);
+  let parameters = (ins StringRefParameter<>:$instruction, "int64_t":$subgroups, Sw_Integers:$tile,
+                        "int64_t":$stages, "bool":$asynchronous);
 }
 
 def Sw_ShaderAttr : Sw_Attr<"Shader", "shader"> {

@@ -27,7 +27,26 @@ Attribute scheduleGpuLoops(sw::KernelOp kernel, const GpuChip &chip);
 bool fits(sw::GpuLoopsAttr schedule, sw::KernelOp kernel, const GpuChip &chip);
 bool fits(sw::GpuTransposeAttr schedule, sw::KernelOp kernel, const GpuChip &chip);
 
-/// Null if the loop schedule suits it better, as it does a product with a vector.
+/// The least power of 2 that is at least `size`, but no more than `most`.
+int64_t roundToPower(int64_t size, int64_t most);
+
+/// A contraction's loops as `gpu_matmul` names them, with estimates of their sizes.
+struct MatmulShape {
+  Loops m;
+  Loops n;
+  Loops k;
+  bool swapped;
+  std::array<int64_t, 2> extents;
+  int64_t length;
+  int64_t batches;
+};
+
+/// Empty if the loop schedule suits it better, as it does a product with a vector.
+std::optional<MatmulShape> findMatmulShape(const Contraction &contraction);
+bool coversLoops(const Contraction &contraction, ArrayRef<int64_t> m, ArrayRef<int64_t> n,
+                 ArrayRef<int64_t> k, bool swapped);
+
+/// Null if it has no such shape.
 sw::GpuMatmulAttr scheduleGpuMatmul(const Contraction &contraction, const GpuChip &chip);
 bool fits(sw::GpuMatmulAttr schedule, Operation *mainOp, const GpuChip &chip);
 /// The elements along k that one multiplication takes.
@@ -37,6 +56,10 @@ inline int64_t getGroupDepth(sw::GpuMatmulAttr schedule) {
 /// A staged operand's rows are this much longer in shared memory, so that they start in other
 /// banks.
 inline constexpr int64_t kStagedPadding = 4;
+
+Loops listLoops(sw::AttentionOp op, sw::AttentionOp::Role role);
+/// The product of their sizes, up to a limit that no tile comes near.
+int64_t estimateSize(sw::AttentionOp op, sw::AttentionOp::Role role, int64_t ifDynamic);
 
 sw::GpuAttentionAttr scheduleGpuAttention(sw::AttentionOp op, const GpuChip &chip);
 bool fits(sw::GpuAttentionAttr schedule, Operation *mainOp, const GpuChip &chip);

@@ -6,7 +6,7 @@
 
 namespace stepwell {
 
-static int64_t roundToPower(int64_t size, int64_t most) {
+int64_t roundToPower(int64_t size, int64_t most) {
   return std::min<int64_t>(llvm::PowerOf2Ceil(std::max<int64_t>(size, 1)), most);
 }
 
@@ -32,7 +32,7 @@ static Loops listLoops(const Contraction &contraction, unsigned operand,
   return loops;
 }
 
-sw::GpuMatmulAttr scheduleGpuMatmul(const Contraction &contraction, const GpuChip &chip) {
+std::optional<MatmulShape> findMatmulShape(const Contraction &contraction) {
   constexpr int64_t kFewest = 4;
   std::array<Loops, 2> own;
   for (unsigned input : {0, 1})
@@ -43,10 +43,46 @@ sw::GpuMatmulAttr scheduleGpuMatmul(const Contraction &contraction, const GpuChi
                       [&](int64_t loop) { return contraction.isReduction(loop); });
   SmallVector<int64_t> sizes = estimateLoopSizes(contraction.getOp());
   std::array extents = {getGroupSize(own[1 - rhs], sizes), getGroupSize(own[rhs], sizes)};
-  int64_t length = getGroupSize(k, sizes);
   if (std::min(extents[0], extents[1]) < kFewest || llvm::is_contained(sizes, 0))
-    return {};
+    return std::nullopt;
+  Loops batches(llvm::make_filter_range(llvm::seq<int64_t>(sizes.size()), [&](int64_t loop) {
+    return !contraction.isReduction(loop) && !contraction.belongsTo(loop, 0) &&
+           !contraction.belongsTo(loop, 1);
+  }));
+  return MatmulShape{own[1 - rhs],
+                     own[rhs],
+                     k,
+                     rhs == 0,
+                     extents,
+                     getGroupSize(k, sizes),
+                     getGroupSize(batches, sizes)};
+}
 
+bool coversLoops(const Contraction &contraction, ArrayRef<int64_t> m, ArrayRef<int64_t> n,
+                 ArrayRef<int64_t> k, bool swapped) {
+  SmallVector<int64_t> sizes = contraction.getOp().getStaticLoopRanges();
+  unsigned rhs = swapped ? 0 : 1;
+  llvm::SmallDenseSet<int64_t> seen;
+  auto takes = [&](ArrayRef<int64_t> loops, function_ref<bool(int64_t)> isRight) {
+    return llvm::all_of(loops, [&](int64_t loop) {
+      return loop >= 0 && loop < std::ssize(sizes) && isRight(loop) && seen.insert(loop).second;
+    });
+  };
+  if (!takes(m, [&](int64_t i) { return contraction.belongsTo(i, 1 - rhs); }) ||
+      !takes(n, [&](int64_t i) { return contraction.belongsTo(i, rhs); }) ||
+      !takes(k, [&](int64_t i) { return contraction.isReduction(i); }))
+    return false;
+  for (auto [loop, size] : llvm::enumerate(sizes))
+    if (size == 0 || (size != 1 && contraction.isReduction(loop) && !seen.contains(loop)))
+      return false;
+  return true;
+}
+
+sw::GpuMatmulAttr scheduleGpuMatmul(const Contraction &contraction, const GpuChip &chip) {
+  std::optional<MatmulShape> shape = findMatmulShape(contraction);
+  if (!shape)
+    return {};
+  auto [m, n, k, swapped, extents, length, batches] = *shape;
   Type sum = contraction.getElementType(Contraction::kOutput);
   // A driver on a CPU takes the bytes apart again for each product.
   bool usesDot = canUseDot(contraction, chip) && !chip.isSoftware;
@@ -70,9 +106,7 @@ sw::GpuMatmulAttr scheduleGpuMatmul(const Contraction &contraction, const GpuChi
   // No larger than the result, and small enough to give every core a workgroup.
   constexpr int64_t kEnoughWorkgroups = 64;
   int64_t all =
-      getGroupSize(llvm::filter_to_vector(llvm::seq<int64_t>(sizes.size()),
-                                          [&](int64_t i) { return !contraction.isReduction(i); }),
-                   sizes);
+      std::min(batches, kEnoughWorkgroups) * std::min<int64_t>(extents[0] * extents[1], INT32_MAX);
   for (int side : {0, 1}) {
     if (!chip.isSoftware && tile[side] > 4 &&
         all < kEnoughWorkgroups * threads[0] * tile[0] * threads[1] * tile[1])
@@ -89,8 +123,8 @@ sw::GpuMatmulAttr scheduleGpuMatmul(const Contraction &contraction, const GpuChi
                                                                                   : 16);
   sw::GpuMatmulAttr schedule;
   do
-    schedule = sw::GpuMatmulAttr::get(sum.getContext(), own[1 - rhs], own[rhs], k, rhs == 0,
-                                      threads, tile, depth, staged, usesDot ? "dot" : "fma");
+    schedule = sw::GpuMatmulAttr::get(sum.getContext(), m, n, k, swapped, threads, tile, depth,
+                                      staged, usesDot ? "dot" : "fma");
   while (!fits(schedule, contraction.getOp(), chip) && (depth /= 2) >= group);
   return depth >= group ? schedule : nullptr;
 }
@@ -104,24 +138,10 @@ bool fits(sw::GpuMatmulAttr schedule, Operation *mainOp, const GpuChip &chip) {
   if (!contraction || threads.size() != 2 || tile.size() != 2 ||
       !arePowersWithin(threads, chip.threads) || !arePowersWithin(tile, kMostThreadTile) ||
       !arePowersWithin(schedule.getDepth(), kMostDepth) || schedule.getDepth() < group ||
-      !(group == 1 ? schedule.getInstruction() == "fma" : canUseDot(*contraction, chip)))
+      !(group == 1 ? schedule.getInstruction() == "fma" : canUseDot(*contraction, chip)) ||
+      !coversLoops(*contraction, schedule.getM(), schedule.getN(), schedule.getK(),
+                   schedule.getSwapped()))
     return false;
-
-  SmallVector<int64_t> sizes = contraction->getOp().getStaticLoopRanges();
-  unsigned rhs = schedule.getSwapped() ? 0 : 1;
-  llvm::SmallDenseSet<int64_t> seen;
-  auto takes = [&](ArrayRef<int64_t> loops, function_ref<bool(int64_t)> isRight) {
-    return llvm::all_of(loops, [&](int64_t loop) {
-      return loop >= 0 && loop < std::ssize(sizes) && isRight(loop) && seen.insert(loop).second;
-    });
-  };
-  if (!takes(schedule.getM(), [&](int64_t i) { return contraction->belongsTo(i, 1 - rhs); }) ||
-      !takes(schedule.getN(), [&](int64_t i) { return contraction->belongsTo(i, rhs); }) ||
-      !takes(schedule.getK(), [&](int64_t i) { return contraction->isReduction(i); }))
-    return false;
-  for (auto [loop, size] : llvm::enumerate(sizes))
-    if (size == 0 || (size != 1 && contraction->isReduction(loop) && !seen.contains(loop)))
-      return false;
 
   // A staged step waits in registers while the one before it is multiplied.
   int64_t words = countWords(contraction->getElementType(Contraction::kOutput));
@@ -131,25 +151,31 @@ bool fits(sw::GpuMatmulAttr schedule, Operation *mainOp, const GpuChip &chip) {
          (4 * staged <= chip.sharedBytes && staged <= chip.registers / 2 * threads[0] * threads[1]);
 }
 
-sw::GpuAttentionAttr scheduleGpuAttention(sw::AttentionOp op, const GpuChip &chip) {
-  using Role = sw::AttentionOp::Role;
+Loops listLoops(sw::AttentionOp op, sw::AttentionOp::Role role) {
+  SmallVector<sw::AttentionOp::Role> roles = op.getRoles();
+  return Loops(llvm::make_filter_range(llvm::seq<int64_t>(roles.size()),
+                                       [&](int64_t loop) { return roles[loop] == role; }));
+}
+
+int64_t estimateSize(sw::AttentionOp op, sw::AttentionOp::Role role, int64_t ifDynamic) {
   static constexpr int64_t kEnoughForAnyTile = 1 << 16;
   SmallVector<int64_t> sizes = op.getStaticLoopRanges();
-  auto estimate = [&](Role role, int64_t ifDynamic) {
-    int64_t total = 1;
-    for (auto [own, size] : llvm::zip_equal(op.getRoles(), sizes))
-      if (own == role)
-        total = std::min(
-            total * std::min(ShapedType::isDynamic(size) ? ifDynamic : size, kEnoughForAnyTile),
-            kEnoughForAnyTile);
-    return total;
-  };
+  int64_t total = 1;
+  for (int64_t loop : listLoops(op, role)) {
+    int64_t size = ShapedType::isDynamic(sizes[loop]) ? ifDynamic : sizes[loop];
+    total = std::min(total * std::min(size, kEnoughForAnyTile), kEnoughForAnyTile);
+  }
+  return total;
+}
+
+sw::GpuAttentionAttr scheduleGpuAttention(sw::AttentionOp op, const GpuChip &chip) {
+  using Role = sw::AttentionOp::Role;
   int64_t most = chip.isSoftware ? std::max<int64_t>(chip.subgroup, 8) : 128;
-  int64_t rows = roundToPower(estimate(Role::Row, kAssumedSize), chip.isSoftware ? 8 : 32);
+  int64_t rows = roundToPower(estimateSize(op, Role::Row, kAssumedSize), chip.isSoftware ? 8 : 32);
   int64_t own = std::min<int64_t>(rows, chip.isSoftware ? 8 : 4);
   std::array threads = {rows / own, std::min<int64_t>(most / (rows / own), 64)};
-  std::array tile = {own, roundToPower(estimate(Role::Key, kAssumedSize) / threads[1], 4),
-                     roundToPower(llvm::divideCeil(estimate(Role::Column, 64), threads[1]),
+  std::array tile = {own, roundToPower(estimateSize(op, Role::Key, kAssumedSize) / threads[1], 4),
+                     roundToPower(llvm::divideCeil(estimateSize(op, Role::Column, 64), threads[1]),
                                   chip.registers > 64 ? 8 : 4)};
   sw::GpuAttentionAttr schedule;
   do

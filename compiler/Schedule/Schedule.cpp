@@ -4,7 +4,7 @@
 #include "compiler/Schedule/CpuAttention.h"
 #include "compiler/Schedule/CpuLoops.h"
 #include "compiler/Schedule/CpuMatmul.h"
-#include "compiler/Schedule/Gpu.h"
+#include "compiler/Schedule/GpuMma.h"
 #include "compiler/Target/Target.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -32,8 +32,16 @@ static bool canBeMatmul(Operation *op, sw::KernelOp kernel) {
 }
 
 static Attribute scheduleContraction(const Contraction &contraction, sw::TargetAttr target) {
-  return isGpu(target) ? Attribute(scheduleGpuMatmul(contraction, getGpuChip(target)))
-                       : scheduleMatmul(contraction, target);
+  if (!isGpu(target))
+    return scheduleMatmul(contraction, target);
+  GpuChip chip = getGpuChip(target);
+  Attribute onCores = scheduleGpuMma(contraction, chip);
+  return onCores ? onCores : scheduleGpuMatmul(contraction, chip);
+}
+
+static Attribute scheduleOnGpu(sw::AttentionOp attention, const GpuChip &chip) {
+  Attribute onCores = scheduleGpuMmaAttention(attention, chip);
+  return onCores ? onCores : scheduleGpuAttention(attention, chip);
 }
 
 bool runsAsMatmul(const Contraction &contraction, sw::TargetAttr target) {
@@ -43,7 +51,7 @@ bool runsAsMatmul(const Contraction &contraction, sw::TargetAttr target) {
 Attribute chooseSchedule(sw::KernelOp kernel, sw::TargetAttr target) {
   Operation *mainOp = getMainOp(kernel);
   if (auto attention = dyn_cast<sw::AttentionOp>(mainOp))
-    return isGpu(target) ? Attribute(scheduleGpuAttention(attention, getGpuChip(target)))
+    return isGpu(target) ? scheduleOnGpu(attention, getGpuChip(target))
                          : scheduleAttention(attention, target);
   std::optional<Contraction> contraction = Contraction::match(mainOp);
   if (contraction && canBeMatmul(mainOp, kernel))
@@ -74,9 +82,10 @@ static bool fitsGpu(Attribute schedule, sw::KernelOp kernel, const GpuChip &chip
   Operation *mainOp = getMainOp(kernel);
   return TypeSwitch<Attribute, bool>(schedule)
       .Case<sw::GpuLoopsAttr, sw::GpuTransposeAttr>([&](auto x) { return fits(x, kernel, chip); })
-      .Case(
-          [&](sw::GpuMatmulAttr x) { return fits(x, mainOp, chip) && canBeMatmul(mainOp, kernel); })
-      .Case([&](sw::GpuAttentionAttr x) { return fits(x, mainOp, chip); })
+      .Case<sw::GpuMatmulAttr, sw::GpuMmaAttr>(
+          [&](auto x) { return fits(x, mainOp, chip) && canBeMatmul(mainOp, kernel); })
+      .Case<sw::GpuAttentionAttr, sw::GpuMmaAttentionAttr>(
+          [&](auto x) { return fits(x, mainOp, chip); })
       .Default(false);
 }
 

@@ -19,10 +19,11 @@ static GpuFeatures ofDesktop(int64_t sharedBytes) {
 }
 
 static GpuChip ofCompute(int64_t subgroup, int64_t sharedKiB, int64_t cores, int64_t banks = 32,
-                         std::array<int64_t, 4> wideReadLanes = {}) {
+                         std::array<int64_t, 4> wideReadLanes = {}, int64_t dies = 1) {
   GpuChip chip = {ofDesktop(sharedKiB << 10)};
   chip.subgroup = subgroup;
   chip.cores = cores;
+  chip.dies = dies;
   chip.banks = banks;
   chip.wideReadLanes = wideReadLanes;
   return chip;
@@ -47,8 +48,8 @@ ArrayRef<GpuRow> getGpuRows() {
       {Vulkan, "hardware", "", {}},
       {Vulkan, "software", "", {{}, false, 256, true}},
       {Amdgpu, "gfx90a", "AMD Instinct MI200", ofCompute(64, 64, 110, 32, kEights)},
-      {Amdgpu, "gfx942", "AMD Instinct MI300", ofCompute(64, 64, 304, 32, kEights)},
-      {Amdgpu, "gfx950", "AMD Instinct MI350", ofCompute(64, 160, 256, 64, kSixteens)},
+      {Amdgpu, "gfx942", "AMD Instinct MI300", ofCompute(64, 64, 304, 32, kEights, 8)},
+      {Amdgpu, "gfx950", "AMD Instinct MI350", ofCompute(64, 160, 256, 64, kSixteens, 8)},
       {Amdgpu, "gfx1100", "AMD Radeon RX 7900", ofCompute(32, 64, 96, 32, kEights)},
       {Amdgpu, "gfx1201", "AMD Radeon RX 9070", ofCompute(32, 64, 64, 32, kEights)},
       {Cuda, "sm_80", "NVIDIA A100", ofCompute(32, 163, 108)},

@@ -19,6 +19,8 @@ struct GpuChip : GpuFeatures {
   bool isSoftware = false;
   /// The multiprocessors or compute units of its largest model.
   int64_t cores = 64;
+  /// Workgroups go in turn to so many dies, each with an L2 cache of its own.
+  int64_t dies = 1;
 
   /// Shared memory serves this many words at once, one from each bank.
   int64_t banks = 32;

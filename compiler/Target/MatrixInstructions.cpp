@@ -18,6 +18,11 @@ Type getType(MLIRContext *context, Factor factor) {
       .at(static_cast<size_t>(factor));
 }
 
+Type getSumType(MLIRContext *context, Factor factor) {
+  Builder b(context);
+  return factor == I8 ? Type(b.getI32Type()) : b.getF32Type();
+}
+
 int64_t getBits(Factor factor) { return factor < F16 ? 8 : factor < TF32 ? 16 : 32; }
 
 /// A lane has one row, and its share of k in one run.

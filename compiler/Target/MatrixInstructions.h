@@ -7,10 +7,11 @@
 
 namespace stepwell {
 
-/// What an instruction multiplies, from the narrowest. Sums are i32 for `I8`, and else f32.
+/// What an instruction multiplies, from the narrowest.
 enum class Factor : uint8_t { I8, E4M3, E4M3Fnuz, F16, BF16, TF32, F32 };
 
 Type getType(MLIRContext *context, Factor factor);
+Type getSumType(MLIRContext *context, Factor factor);
 int64_t getBits(Factor factor);
 
 struct MatrixInstruction {

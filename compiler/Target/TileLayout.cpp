@@ -32,6 +32,15 @@ int64_t TileLayout::getExtent(int64_t dimension) const {
   return extent;
 }
 
+int64_t TileLayout::countLanesAlong(int64_t dimension, int64_t lanes) const {
+  int64_t count = 1;
+  for (const Digit &digit : threads) {
+    count *= digit.dimension == dimension ? std::min(digit.size, lanes) : 1;
+    lanes = std::max<int64_t>(lanes / digit.size, 1);
+  }
+  return count;
+}
+
 int64_t TileLayout::getRun(int64_t dimension) const {
   int64_t run = 1;
   for (const Digit &digit : registers)
@@ -84,6 +93,25 @@ TileLayout TileLayout::repeatOnThreads(int64_t count, int64_t dimension) const {
   TileLayout larger = *this;
   larger.threads.push_back({count, dimension, getExtent(dimension)});
   return larger;
+}
+
+static SmallVector<TileLayout::Digit> splitIntoBits(ArrayRef<TileLayout::Digit> digits) {
+  SmallVector<TileLayout::Digit> bits;
+  for (const TileLayout::Digit &digit : digits)
+    for (int64_t power = 1; power < digit.size; power *= 2)
+      bits.push_back({2, digit.dimension, digit.stride * power});
+  return bits;
+}
+
+TileLayout TileLayout::inBits() const { return {splitIntoBits(threads), splitIntoBits(registers)}; }
+
+TileLayout TileLayout::interleave(int64_t dimension, int64_t run, int64_t block,
+                                  int64_t count) const {
+  TileLayout other = inBits();
+  for (Digit &bit : llvm::concat<Digit>(other.threads, other.registers))
+    if (bit.dimension == dimension && bit.stride >= run && bit.stride < block * count)
+      bit.stride = bit.stride < block ? bit.stride * count : bit.stride / block * run;
+  return other;
 }
 
 } // namespace stepwell

@@ -32,6 +32,8 @@ struct TileLayout {
   int64_t countThreads() const;
   int64_t countRegisters() const;
   int64_t getExtent(int64_t dimension) const;
+  /// How many of the first `lanes` threads differ along `dimension`.
+  int64_t countLanesAlong(int64_t dimension, int64_t lanes) const;
   /// How many registers in a row hold neighbours along `dimension`.
   int64_t getRun(int64_t dimension) const;
 
@@ -46,6 +48,11 @@ struct TileLayout {
   /// This whole tile `count` times along `dimension`, in further registers or on further threads.
   TileLayout repeatInRegisters(int64_t count, int64_t dimension) const;
   TileLayout repeatOnThreads(int64_t count, int64_t dimension) const;
+
+  /// The same with digits of size 2 only. All sizes must be powers of 2.
+  TileLayout inBits() const;
+  /// Renumbers a dimension, so that `count` blocks in a row take turns in runs of `run`.
+  TileLayout interleave(int64_t dimension, int64_t run, int64_t block, int64_t count) const;
 
   /// Least significant first.
   SmallVector<Digit> threads;

@@ -170,7 +170,8 @@ Value Evaluator::computeGeneric(OpResult result, ArrayRef<Coordinate> position, 
 Value Evaluator::computePad(tensor::PadOp pad, ArrayRef<Coordinate> position, Lanes lanes) {
   Value source = pad.getSource();
   Position inside(position);
-  Condition isAnyInside = true;
+  Condition isKept = true;
+  Condition isReadable = true;
   Value mask;
   for (auto [coordinate, size, before, after] :
        llvm::zip_equal(inside, getSizes(source), pad.getMixedLowPad(), pad.getMixedHighPad())) {
@@ -179,7 +180,14 @@ Value Evaluator::computePad(tensor::PadOp pad, ArrayRef<Coordinate> position, La
       continue;
     coordinate = math.add(coordinate, math.multiply(low, -1, 1), lanes.count);
     if (coordinate.isUniform()) {
-      isAnyInside = isAnyInside & isBelow(b, coordinate.getFirst(), size);
+      Index at = coordinate.getFirst();
+      Condition isInside = isBelow(b, at, size);
+      if (clampsPads && (size > 0).is(true)) {
+        coordinate = select(isInside, at, 0);
+        isKept = isKept & isInside;
+      } else {
+        isReadable = isReadable & isInside;
+      }
     } else if (Value own = maskBelow(math, b, coordinate, size, lanes.count)) {
       mask = intersect(b, mask, own);
     }
@@ -192,12 +200,13 @@ Value Evaluator::computePad(tensor::PadOp pad, ArrayRef<Coordinate> position, La
                       !llvm::any_of(getSizes(source), [](Index size) { return size.is(0); }) &&
                       !math.flatten(inside, getSizes(source), lanes.count).isUniform();
   if (mask && !isMaskedLoad)
-    isAnyInside = isAnyInside & isAnySet(b, innerLanes.mask);
+    isReadable = isReadable & isAnySet(b, innerLanes.mask);
   auto readInside = [&] {
     Value value = read(source, inside, innerLanes);
     return Values{mask ? b.createOrFold<arith::SelectOp>(mask, value, padding) : value};
   };
-  return emitIf(b, isAnyInside, readInside, padding).front();
+  Value value = emitIf(b, isReadable, readInside, padding).front();
+  return isKept.is(true) ? value : b.createOrFold<arith::SelectOp>(isKept.get(b), value, padding);
 }
 
 Position Evaluator::reshape(Value from, Value to, Operation *view, ArrayRef<Coordinate> position,

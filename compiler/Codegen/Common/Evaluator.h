@@ -87,6 +87,9 @@ public:
   Reductions *reducer = nullptr;
   /// Whether the results are too large for any cache.
   Condition streamsResults = false;
+  /// Whether a scalar in the padding reads some element, and drops it. With no branch around
+  /// each, neighbours can be loaded together.
+  bool clampsPads = false;
 
 private:
   struct Computed {

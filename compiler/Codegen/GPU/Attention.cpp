@@ -1,35 +1,26 @@
 // Attention in one launch. A workgroup takes some rows, and for each block of keys:
 //
 //   scores = query * keys, in registers      max = the greatest so far, combined along each row
-//   weights = 2^(scores - max), in shared memory      sums = sums * 2^(old max - max) + weights *
-//   values
+//   weights = 2^(scores - max), in shared memory
+//   sums = sums * 2^(old max - max) + weights * values
 
-#include "compiler/Codegen/Common/Body.h"
 #include "compiler/Codegen/GPU/Expand.h"
-#include "compiler/Dialect/Term.h"
+#include "compiler/Codegen/GPU/GpuAttention.h"
 #include "compiler/Schedule/Gpu.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
 
-#include <numbers>
-
 namespace stepwell {
 namespace {
 
-using Role = sw::AttentionOp::Role;
-
-constexpr double kMinusInfinity = -std::numeric_limits<double>::infinity();
 /// Neighbours that a thread holds, or loads at once.
 constexpr int64_t kNeighbours = 4;
 
-class GpuAttentionEmitter {
+class GpuAttentionEmitter : GpuAttention {
 public:
   GpuAttentionEmitter(Evaluator &evaluator, sw::AttentionOp op, sw::GpuAttentionAttr schedule)
-      : evaluator(evaluator), b(evaluator.b), terms(op), op(op), type(op.getArithmeticType()),
-        maps(op.getIndexingMapsArray()), loops(op.getNumLoops()), batches(flatten(Role::Batch)),
-        rows(flatten(Role::Row)), columns(flatten(Role::Column)), depth(flatten(Role::Depth)),
-        keys(flatten(Role::Key)), scoreLayout(spread(schedule, 1)), sumLayout(spread(schedule, 2)) {
-  }
+      : GpuAttention(evaluator, op), scoreLayout(spread(schedule, 1)),
+        sumLayout(spread(schedule, 2)) {}
 
   void run() {
     int64_t width = sumLayout.getExtent(1);
@@ -47,32 +38,6 @@ public:
   }
 
 private:
-  /// For each row of a thread: its maximum and its share of the sum of weights; and then its sums.
-  struct State {
-    static State of(ValueRange all, size_t count) {
-      return {all.take_front(count), all.slice(count, count), all.drop_front(2 * count)};
-    }
-    Values flatten() const {
-      return llvm::to_vector_of<Value>(llvm::concat<const Value>(maxima, totals, sums));
-    }
-
-    Values maxima;
-    Values totals;
-    Values sums;
-  };
-
-  FlatLoops flatten(Role role) {
-    SmallVector<Index> sizes;
-    SmallVector<int64_t> chosen;
-    for (auto [loop, own] : llvm::enumerate(op.getRoles())) {
-      auto [tensor, dimension] = op.getLoopSource(loop);
-      sizes.push_back(evaluator.getSizes(tensor)[dimension]);
-      if (own == role)
-        chosen.push_back(static_cast<int64_t>(loop));
-    }
-    return {evaluator.math, chosen, sizes};
-  }
-
   static TileLayout spread(sw::GpuAttentionAttr schedule, size_t which) {
     ArrayRef<int64_t> threads = schedule.getThreads();
     ArrayRef<int64_t> tile = schedule.getTile();
@@ -81,26 +46,6 @@ private:
   }
 
   int64_t getRowLength() const { return scoreLayout.getExtent(1) + kStagedPadding; }
-
-  /// Arithmetic on it goes where the evaluator's does.
-  Term term(Value value) {
-    terms.restoreInsertionPoint(b.saveInsertionPoint());
-    return {terms, value};
-  }
-
-  Value constant(double number) {
-    return arith::ConstantOp::create(b, b.getFloatAttr(type, number));
-  }
-
-  Position getPosition(unsigned operand) const {
-    return Position(llvm::map_range(llvm::seq(maps[operand].getNumResults()), [&](unsigned i) {
-      return loops[maps[operand].getDimPosition(i)];
-    }));
-  }
-
-  Value read(unsigned operand) {
-    return evaluator.evaluate(op->getOperand(operand), getPosition(operand), {});
-  }
 
   Values readAlong(unsigned operand, const Points &points) {
     return Values(llvm::map_range(points, [&](const Point &point) {
@@ -112,35 +57,6 @@ private:
   Value loadResult(unsigned result) {
     Position position = getPosition(op.getOutputNumber() + result);
     return term(evaluator.load(op.getResult(result), position, {})).to(type).get();
-  }
-
-  void storeResult(unsigned result, Value value) {
-    Value tensor = op.getResult(result);
-    evaluator.store(tensor, getPosition(op.getOutputNumber() + result),
-                    term(value).to(getElementTypeOrSelf(tensor)).get(), {});
-  }
-
-  Value applyRegion(Value score) {
-    if (op.getRegion().empty())
-      return score;
-    Block &block = op.getRegion().front();
-    Values arguments = {term(score).to(block.getArgument(0).getType()).get()};
-    for (auto [role, coordinate] : llvm::zip_equal(op.getRoles(), loops))
-      arguments.push_back(
-          (role == Role::Column || role == Role::Depth ? 0 : coordinate.getFirst()).get(b));
-    return term(runScalarBody(evaluator, block, arguments).front()).to(type).get();
-  }
-
-  Value applyMask(Value score) {
-    if (!op.getMask())
-      return score;
-    Term mask = term(read(op.kMask));
-    if (!mask.isFloat())
-      return select(mask, term(score), kMinusInfinity).get();
-    mask = mask.to(type);
-    double lowest = -APFloat::getLargest(type.getFloatSemantics()).convertToDouble();
-    Term scaled = atLeast(mask * std::numbers::log2e, lowest);
-    return (term(score) + select(mask == kMinusInfinity, mask, scaled)).get();
   }
 
   /// By rows. A key past the end scores minus infinity.
@@ -155,7 +71,7 @@ private:
       }
       return running;
     });
-    Term factor = term(op.getScale()).to(type) * std::numbers::log2e;
+    Term factor = getFactor();
     for (auto [i, score] : llvm::enumerate(scores)) {
       const Point &key = ownKeys[i % ownKeys.size()];
       key.enter(loops);
@@ -270,18 +186,6 @@ private:
     });
   }
 
-  Evaluator &evaluator;
-  Emitter &b;
-  TermBuilder terms;
-  sw::AttentionOp op;
-  FloatType type;
-  SmallVector<AffineMap> maps;
-  Position loops;
-  FlatLoops batches;
-  FlatLoops rows;
-  FlatLoops columns;
-  FlatLoops depth;
-  FlatLoops keys;
   /// As [row, key] and [row, column]. A thread has the same rows in both.
   TileLayout scoreLayout;
   TileLayout sumLayout;

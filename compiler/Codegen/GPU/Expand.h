@@ -14,6 +14,8 @@ void expand(Evaluator &evaluator, sw::KernelOp kernel, sw::GpuLoopsAttr schedule
 void expand(Evaluator &evaluator, sw::KernelOp kernel, sw::GpuTransposeAttr schedule);
 void expand(Evaluator &evaluator, sw::KernelOp kernel, sw::GpuMatmulAttr schedule);
 void expand(Evaluator &evaluator, sw::KernelOp kernel, sw::GpuAttentionAttr schedule);
+void expand(Evaluator &evaluator, sw::KernelOp kernel, sw::GpuMmaAttr schedule);
+void expand(Evaluator &evaluator, sw::KernelOp kernel, sw::GpuMmaAttentionAttr schedule);
 
 /// Adds `lhs[i] * rhs[j]` to `sums[i][j]`, which is in row-major order.
 void addOuterProduct(Emitter &b, MutableArrayRef<Value> sums, ArrayRef<Value> lhs,

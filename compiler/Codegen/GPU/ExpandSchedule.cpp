@@ -77,6 +77,7 @@ struct ExpandGpuSchedule : impl::ExpandGpuSchedulePassBase<ExpandGpuSchedule> {
 
     Emitter b(root->getLoc(), kernel.front().getTerminator());
     Evaluator evaluator(b, kernel);
+    evaluator.clampsPads = true;
     checkSizes(evaluator, kernel);
     if (isa<tensor::InsertOp>(root)) {
       emitStart(evaluator, root->getResult(0));
@@ -85,7 +86,8 @@ struct ExpandGpuSchedule : impl::ExpandGpuSchedulePassBase<ExpandGpuSchedule> {
         for (Value destination : cast<DestinationStyleOpInterface>(root).getDpsInits())
           emitStart(evaluator, destination);
       TypeSwitch<Attribute>(kernel.getScheduleAttr())
-          .Case<sw::GpuLoopsAttr, sw::GpuTransposeAttr, sw::GpuMatmulAttr, sw::GpuAttentionAttr>(
+          .Case<sw::GpuLoopsAttr, sw::GpuTransposeAttr, sw::GpuMatmulAttr, sw::GpuAttentionAttr,
+                sw::GpuMmaAttr, sw::GpuMmaAttentionAttr>(
               [&](auto schedule) { expand(evaluator, kernel, schedule); });
     }
     eraseComputation(kernel);

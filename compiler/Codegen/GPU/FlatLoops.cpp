@@ -1,8 +1,18 @@
 #include "compiler/Codegen/GPU/FlatLoops.h"
 
+#include "compiler/Narrow/Bits.h"
+
 #include <numeric>
 
 namespace stepwell {
+
+Value Point::zeroIfOutside(Emitter &b, Value value) const {
+  if (isInside.is(true))
+    return value;
+  // As bits, which spares a narrow float the way through f32.
+  Bits bits(b, value);
+  return bits.like(0).unless({b, isInside.get(b)}, bits).as(value.getType());
+}
 
 FlatLoops::FlatLoops(CoordinateMath &math, ArrayRef<int64_t> given, ArrayRef<Index> allSizes)
     : math(&math) {
@@ -41,9 +51,10 @@ Points FlatLoops::locateRun(Index first, int64_t run) const {
   return points;
 }
 
-Points FlatLoops::locate(Index first, const TileLayout &layout, Index thread,
-                         int64_t dimension) const {
-  bool isWhole = size.known() && *size.known() % layout.getExtent(dimension) == 0;
+Points FlatLoops::locate(Index first, const TileLayout &layout, Index thread, int64_t dimension,
+                         bool isKnownInside) const {
+  bool isWhole =
+      isKnownInside || (size.known() && *size.known() % layout.getExtent(dimension) == 0);
   int64_t run = limitRun(layout.getRun(dimension));
   Index start = first + layout.getStart(thread, dimension);
   Points points;

@@ -16,6 +16,8 @@ struct Point {
       all[loop] = coordinate;
   }
 
+  Value zeroIfOutside(Emitter &b, Value value) const;
+
   SmallVector<std::pair<int64_t, Coordinate>, 1> coordinates;
   /// A point past the end has the coordinates of one that is inside, so it can be read.
   Condition isInside = true;
@@ -35,7 +37,8 @@ public:
   Points locateRun(Index first, int64_t run) const;
 
   /// The points of a thread along one dimension of a tile. `first` is a multiple of its extent.
-  Points locate(Index first, const TileLayout &layout, Index thread, int64_t dimension) const;
+  Points locate(Index first, const TileLayout &layout, Index thread, int64_t dimension,
+                bool isKnownInside = false) const;
   /// Likewise if every thread has all `extent` of them.
   Points locate(Index first, int64_t extent) const;
 

@@ -1,4 +1,5 @@
 #include "compiler/Codegen/GPU/Launches.h"
+#include "compiler/Narrow/Bits.h"
 
 #include "compiler/Dialect/ElementTypes.h"
 
@@ -37,6 +38,20 @@ void eraseDeadOps(Operation *root) {
     if (op != root && op->getNumResults() > 0 && isOpTriviallyDead(op))
       op->erase();
   });
+}
+
+Values toWords(Emitter &b, ValueRange elements) {
+  int64_t stride = getStoredBits(elements.front().getType());
+  Values words;
+  for (auto [i, element] : llvm::enumerate(elements)) {
+    Bits bits(b, element);
+    int64_t shift = static_cast<int64_t>(i) * stride % 32;
+    if (shift != 0)
+      words.back() = Bits(b, words.back()) | bits.resize(32) << shift;
+    for (int64_t first = 0; shift == 0 && first < stride; first += 32)
+      words.push_back((bits.resize(std::max<int64_t>(stride, 32)) >> first).resize(32));
+  }
+  return words;
 }
 
 Value getWholeBuffer(Value buffer) {

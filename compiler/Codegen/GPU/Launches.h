@@ -18,6 +18,9 @@ void expandOps(gpu::LaunchOp launch, function_ref<Values(Emitter &, Operation *)
 
 void eraseDeadOps(Operation *root);
 
+/// Elements that lie side by side as i32 words. Bits that none has are zeros.
+Values toWords(Emitter &b, ValueRange elements);
+
 /// A kernel's argument or scratch, which `buffer` is or is a view of, and its size.
 Value getWholeBuffer(Value buffer);
 Index countBufferBytes(Emitter &b, Value whole);

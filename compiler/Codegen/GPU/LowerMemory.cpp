@@ -23,21 +23,6 @@ namespace stepwell {
 #define GEN_PASS_DEF_LOWERGPUMEMORYPASS
 #include "compiler/Codegen/Passes.h.inc"
 
-/// Elements that lie side by side as i32 words. Bits that none has are zeros.
-static Values toWords(Emitter &b, ValueRange elements) {
-  int64_t stride = getStoredBits(elements.front().getType());
-  Values words;
-  for (auto [i, element] : llvm::enumerate(elements)) {
-    Bits bits(b, element);
-    int64_t shift = static_cast<int64_t>(i) * stride % 32;
-    if (shift != 0)
-      words.back() = Bits(b, words.back()) | bits.resize(32) << shift;
-    for (int64_t first = 0; shift == 0 && first < stride; first += 32)
-      words.push_back((bits.resize(std::max<int64_t>(stride, 32)) >> first).resize(32));
-  }
-  return words;
-}
-
 static Value takeElement(Emitter &b, ValueRange words, Type element, int64_t number) {
   int64_t stride = getStoredBits(element);
   Bits bits = Bits(b, words[number * stride / 32]) >> number * stride % 32;

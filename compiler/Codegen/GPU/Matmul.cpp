@@ -6,7 +6,7 @@
 
 #include "compiler/Codegen/Common/Body.h"
 #include "compiler/Codegen/GPU/Expand.h"
-#include "compiler/Dialect/Contraction.h"
+#include "compiler/Codegen/GPU/TiledMatmul.h"
 #include "compiler/Dialect/ElementTypes.h"
 #include "compiler/Narrow/Bits.h"
 #include "compiler/Schedule/Gpu.h"
@@ -32,54 +32,35 @@ void addOuterProduct(Emitter &b, MutableArrayRef<Value> sums, ArrayRef<Value> lh
 
 namespace {
 
-/// An input, and the loops of the result that it has: m or n.
-struct Side {
-  unsigned input;
-  FlatLoops wide;
-  /// Of this workgroup's tile.
-  Index first = 0;
-
-  /// If it is staged: how threads share the load of one step, as [wide, depth], and where it goes.
+/// How threads share the load of one step of an input, as [wide, depth], and where it goes.
+struct Staging {
   TileLayout loading = {};
   Points loaded = {};
   Shared shared = {};
 };
 
-class GpuMatmulEmitter {
+class GpuMatmulEmitter : TiledMatmul {
 public:
-  GpuMatmulEmitter(Evaluator &evaluator, linalg::GenericOp op, sw::GpuMatmulAttr schedule)
-      : evaluator(evaluator), b(evaluator.b), op(op), contraction(*Contraction::match(op)),
-        schedule(schedule), sizes(evaluator.getLoopSizes(op)),
-        type(contraction.getElementType(Contraction::kOutput)), group(getGroupDepth(schedule)),
-        depth(evaluator.math, schedule.getK(), sizes),
-        sides{Side{schedule.getSwapped() ? 1U : 0U, {evaluator.math, schedule.getM(), sizes}},
-              Side{schedule.getSwapped() ? 0U : 1U, {evaluator.math, schedule.getN(), sizes}}},
-        loops(sizes.size()) {
-    ArrayRef<int64_t> threads = schedule.getThreads();
+  GpuMatmulEmitter(Evaluator &evaluator, Operation *op, sw::GpuMatmulAttr schedule)
+      : TiledMatmul(evaluator, op, schedule,
+                    {schedule.getThreads()[0] * schedule.getTile()[0],
+                     schedule.getThreads()[1] * schedule.getTile()[1]}),
+        schedule(schedule), type(contraction.getElementType(Contraction::kOutput)),
+        group(getGroupDepth(schedule)) {
     ArrayRef<int64_t> tile = schedule.getTile();
-    layout = TileLayout::spread({threads[0] * tile[0], threads[1] * tile[1]}, threads,
+    layout = TileLayout::spread({sides[0].extent, sides[1].extent}, schedule.getThreads(),
                                 {std::min(tile[0], kRun), std::min(tile[1], kRun)}, 1);
   }
 
   void run() {
-    FlatLoops batches(
-        evaluator.math,
-        listOthers(std::ssize(sizes), {schedule.getM(), schedule.getN(), schedule.getK()}), sizes);
-    SmallVector<Index> counts = {batches.size};
-    for (auto [i, side] : llvm::enumerate(sides))
-      counts.push_back(ceilDiv(side.wide.size, layout.getExtent(i)));
-
-    Workgroup::launch(b, product(counts), layout.countThreads(), [&](Workgroup &workgroup) {
-      SmallVector<Index> at = delinearize(workgroup.number, counts);
-      batches.locateRun(at[0], 1).front().enter(loops);
-      for (auto [i, side] : llvm::enumerate(sides))
-        side.first = at[i + 1] * layout.getExtent(i);
+    Workgroup::launch(b, countTiles(), layout.countThreads(), [&](Workgroup &workgroup) {
+      enterTile(workgroup.number, 1);
       Values sums(schedule.getTile()[0] * schedule.getTile()[1], zeroOf(b, type));
       auto multiply = [&] {
         return schedule.getStaged() ? multiplyStaged(workgroup, sums)
                                     : multiplyInPlace(workgroup, sums);
       };
-      finish(workgroup, emitIf(b, depth.size > 0, multiply, sums));
+      finish(layout, workgroup.thread, emitIf(b, depth.size > 0, multiply, sums));
     });
   }
 
@@ -89,18 +70,14 @@ private:
   }
 
   /// The factors at `wide` for each group of `deep`, by group. Past the end of k they are zeros.
-  Values read(const Side &side, const Points &wide, const Points &deep) {
-    OpOperand &operand = op->getOpOperand(side.input);
+  Values readFactors(const Side &side, const Points &wide, const Points &deep) {
     Values factors(wide.size() * deep.size() / group);
     for (auto [k, along] : llvm::enumerate(deep)) {
       along.enter(loops);
       for (auto [i, across] : llvm::enumerate(wide)) {
         across.enter(loops);
-        Value value =
-            evaluator.evaluate(operand.get(), evaluator.getPosition(operand, loops, 1), {});
-        value = widen(b, value, type, group > 1 || contraction.isUnsigned(side.input));
-        if (!along.isInside.is(true))
-          value = arith::SelectOp::create(b, along.isInside.get(b), value, zeroOf(b, type));
+        Value value = group > 1 ? Bits(b, read(side, b.getI8Type())).as(type) : read(side, type);
+        value = along.zeroIfOutside(b, value);
         Value &factor = factors[k / group * wide.size() + i];
         factor = factor ? Bits(b, factor) | Bits(b, value) << 8 * (k % group) : value;
       }
@@ -132,8 +109,8 @@ private:
     std::array own = {locate(workgroup, 0), locate(workgroup, 1)};
     return emitFor(b, 0, depth.size, schedule.getDepth(), zeros, [&](Index first, Values sums) {
       Points deep = depth.locate(first, schedule.getDepth());
-      Values lhs = read(sides[0], own[0], deep);
-      Values rhs = read(sides[1], own[1], deep);
+      Values lhs = readFactors(sides[0], own[0], deep);
+      Values rhs = readFactors(sides[1], own[1], deep);
       for (int64_t k : llvm::seq(schedule.getDepth() / group))
         multiply(sums, ArrayRef(lhs).slice(k * own[0].size(), own[0].size()),
                  ArrayRef(rhs).slice(k * own[1].size(), own[1].size()));
@@ -142,9 +119,9 @@ private:
   }
 
   /// Neighbouring threads load neighbouring runs of up to 16 bytes.
-  TileLayout chooseLoading(const Side &side, int64_t extent) const {
+  TileLayout chooseLoading(const Side &side) const {
     int64_t fastest = contraction.isContiguous(schedule.getK(), side.input) ? 1 : 0;
-    std::array shape = {extent, schedule.getDepth()};
+    std::array shape = {side.extent, schedule.getDepth()};
     std::array<int64_t, 2> runs = {1, group};
     int64_t count = layout.countThreads();
     int64_t share = shape[0] * shape[1] / count / runs[1 - fastest];
@@ -157,11 +134,11 @@ private:
   }
 
   /// Shared memory holds a step as [group of k][wide].
-  static int64_t getRowLength(const Side &side) {
+  static int64_t getRowLength(const Staging &side) {
     return side.loading.getExtent(0) + kStagedPadding;
   }
 
-  void storeStep(const Side &side, Index thread, ValueRange &factors) const {
+  void storeStep(const Staging &side, Index thread, ValueRange &factors) const {
     SmallVector<int64_t> wide = side.loading.getOffsets(0);
     SmallVector<int64_t> deep = side.loading.getOffsets(1);
     Index start = side.loading.getStart(thread, 1) / group * getRowLength(side) +
@@ -177,20 +154,21 @@ private:
   Values multiplyStaged(Workgroup &workgroup, ValueRange zeros) {
     Index thread = workgroup.thread;
     int64_t step = schedule.getDepth();
-    for (auto [i, side] : llvm::enumerate(sides)) {
-      side.loading = chooseLoading(side, layout.getExtent(i));
-      side.loaded = side.wide.locate(side.first, side.loading, thread, 0);
-      side.shared = workgroup.allocate(type, step / group * getRowLength(side));
+    std::array<Staging, 2> staged;
+    for (auto [side, own] : llvm::zip_equal(sides, staged)) {
+      own.loading = chooseLoading(side);
+      own.loaded = side.wide.locate(side.first, own.loading, thread, 0);
+      own.shared = workgroup.allocate(type, step / group * getRowLength(own));
     }
     auto withLoaded = [&](Values sums, Index first) {
-      for (const Side &side : sides)
-        sums.append(read(side, side.loaded, depth.locate(first, side.loading, thread, 1)));
+      for (auto [side, own] : llvm::zip_equal(sides, staged))
+        sums.append(readFactors(side, own.loaded, depth.locate(first, own.loading, thread, 1)));
       return sums;
     };
     auto readShared = [&](int64_t i, Index k) {
-      Index start = k * getRowLength(sides[i]) + layout.getStart(thread, i);
+      Index start = k * getRowLength(staged[i]) + layout.getStart(thread, i);
       return Values(llvm::map_range(layout.getOffsets(i), [&](int64_t offset) {
-        return sides[i].shared.load(start + offset);
+        return staged[i].shared.load(start + offset);
       }));
     };
 
@@ -198,7 +176,7 @@ private:
     Values state =
         emitFor(b, 0, depth.size, step, withLoaded(zeros, 0), [&](Index first, ValueRange before) {
           ValueRange factors = before.drop_front(zeros.size());
-          for (const Side &side : sides) {
+          for (const Staging &side : staged) {
             int64_t loaders = side.loading.countThreads();
             emitIf(b, loaders == workgroup.threads ? true : thread < loaders,
                    [&] { storeStep(side, thread, factors); });
@@ -220,41 +198,17 @@ private:
     return state;
   }
 
-  void finish(Workgroup &workgroup, ArrayRef<Value> sums) {
-    OpOperand &destination = *op.getDpsInitOperand(0);
-    Points rows = locate(workgroup, 0);
-    Points columns = locate(workgroup, 1);
-    forEachInside(b, rows, [&](size_t row) {
-      rows[row].enter(loops);
-      forEachInside(b, columns, [&](size_t column) {
-        columns[column].enter(loops);
-        Position position = evaluator.getPosition(destination, loops, 1);
-        Value sum = add(b, evaluator.evaluate(destination.get(), position, {}),
-                        sums[row * columns.size() + column]);
-        evaluator.finish(op.getResult(0), position, sum, {});
-      });
-    });
-  }
-
-  Evaluator &evaluator;
-  Emitter &b;
-  linalg::GenericOp op;
-  Contraction contraction;
   sw::GpuMatmulAttr schedule;
-  ArrayRef<Index> sizes;
   Type type;
   int64_t group;
-  FlatLoops depth;
-  std::array<Side, 2> sides;
   /// Of the sums, as [m, n].
   TileLayout layout;
-  Position loops;
 };
 
 } // namespace
 
 void expand(Evaluator &evaluator, sw::KernelOp kernel, sw::GpuMatmulAttr schedule) {
-  GpuMatmulEmitter(evaluator, cast<linalg::GenericOp>(getMainOp(kernel)), schedule).run();
+  GpuMatmulEmitter(evaluator, getMainOp(kernel), schedule).run();
 }
 
 } // namespace stepwell

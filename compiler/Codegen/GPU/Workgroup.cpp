@@ -1,8 +1,7 @@
 #include "compiler/Codegen/GPU/Workgroup.h"
 
-#include "compiler/Target/GpuChip.h"
-
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 namespace stepwell {
 
@@ -14,10 +13,36 @@ void Shared::store(Index offset, Value value) const {
   memref::StoreOp::create(*b, value, buffer, offset.get(*b));
 }
 
+Values Shared::loadWords(Index offset, int64_t count) const {
+  if (count == 1)
+    return {load(offset)};
+  return splitVector(*b,
+                     vector::LoadOp::create(*b, VectorType::get({count}, b->getI32Type()), buffer,
+                                            offset.get(*b), false, llvm::Align(4 * count)));
+}
+
+void Shared::storeWords(Index offset, ValueRange words) const {
+  if (words.size() == 1)
+    return store(offset, words.front());
+  vector::StoreOp::create(*b, joinVector(*b, words), buffer, offset.get(*b), false,
+                          llvm::Align(4 * words.size()));
+}
+
+Values splitVector(Emitter &b, Value vector) {
+  return llvm::map_to_vector(
+      llvm::seq(cast<VectorType>(vector.getType()).getNumElements()),
+      [&](int64_t i) -> Value { return vector::ExtractOp::create(b, vector, i); });
+}
+
+Value joinVector(Emitter &b, ValueRange elements) {
+  auto type = VectorType::get({static_cast<int64_t>(elements.size())}, elements.front().getType());
+  return b.createOrFold<vector::FromElementsOp>(type, elements);
+}
+
 Workgroup::Workgroup(Emitter &b, gpu::LaunchOp op, Index count, int64_t threads)
     : b(b), number(count.is(1) ? 0 : Index(b, op.getBlockIds().x)),
-      thread(threads == 1 ? 0 : Index(b, op.getThreadIds().x)), threads(threads), op(op),
-      lanes(std::min(getGpuChip(getTarget(op)).subgroup, threads)) {}
+      thread(threads == 1 ? 0 : Index(b, op.getThreadIds().x)), threads(threads),
+      chip(getGpuChip(getTarget(op))), lanes(std::min(chip.subgroup, threads)), op(op) {}
 
 void Workgroup::launch(Emitter &b, Index count, int64_t threads,
                        function_ref<void(Workgroup &)> body) {
@@ -42,6 +67,12 @@ Shared Workgroup::allocate(Type element, int64_t count) {
 
 void Workgroup::meet() { gpu::BarrierOp::create(b); }
 
+Value Workgroup::shuffle(Value value, int64_t distance) {
+  return gpu::ShuffleOp::create(b, value, static_cast<int32_t>(distance),
+                                static_cast<int32_t>(lanes), gpu::ShuffleMode::XOR)
+      .getShuffleResult();
+}
+
 Value Workgroup::reduce(const TileLayout &layout, int64_t dimension, Value value,
                         function_ref<Value(Value, Value)> combine) {
   // How many values a thread reads between two barriers.
@@ -52,10 +83,7 @@ Value Workgroup::reduce(const TileLayout &layout, int64_t dimension, Value value
     if (digit.dimension != dimension)
       distance = end;
     for (; distance < std::min(end, lanes); distance *= 2)
-      value =
-          combine(value, gpu::ShuffleOp::create(b, value, static_cast<int32_t>(distance),
-                                                static_cast<int32_t>(lanes), gpu::ShuffleMode::XOR)
-                             .getShuffleResult());
+      value = combine(value, shuffle(value, distance));
     while (distance < end) {
       int64_t partners = std::min(end / distance, kMostPartners);
       Shared &exchange = exchanges[value.getType()];

@@ -3,6 +3,7 @@
 #ifndef STEPWELL_COMPILER_CODEGEN_GPU_WORKGROUP_H
 #define STEPWELL_COMPILER_CODEGEN_GPU_WORKGROUP_H
 
+#include "compiler/Target/GpuChip.h"
 #include "compiler/Target/TileLayout.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -13,10 +14,16 @@ namespace stepwell {
 struct Shared {
   Value load(Index offset) const;
   void store(Index offset, Value value) const;
+  /// For an array of i32: 1, 2 or 4 words at once, at an offset that is a multiple of that.
+  Values loadWords(Index offset, int64_t count) const;
+  void storeWords(Index offset, ValueRange words) const;
 
   Emitter *b = nullptr;
   Value buffer;
 };
+
+Values splitVector(Emitter &b, Value vector);
+Value joinVector(Emitter &b, ValueRange elements);
 
 class Workgroup {
 public:
@@ -26,8 +33,10 @@ public:
 
   Shared allocate(Type element, int64_t count);
 
-  /// All threads must reach these two together.
+  /// All threads must reach these three together.
   void meet();
+  /// The value of the lane whose number is this one's XOR `distance`.
+  Value shuffle(Value value, int64_t distance);
   /// Combines `value` among the threads whose starts differ only along `dimension`. Each gets the
   /// same result. Lanes of a subgroup exchange by shuffles, and the rest through shared memory.
   Value reduce(const TileLayout &layout, int64_t dimension, Value value,
@@ -37,12 +46,13 @@ public:
   Index number;
   Index thread;
   int64_t threads;
+  GpuChip chip;
+  int64_t lanes;
 
 private:
   Workgroup(Emitter &b, gpu::LaunchOp op, Index count, int64_t threads);
 
   gpu::LaunchOp op;
-  int64_t lanes;
   DenseMap<Type, Shared> exchanges;
 };
 
