@@ -66,7 +66,12 @@ struct LaunchBuffer {
   int64_t isWritten;
 };
 
-/// A shader gets a list of 32-bit words: the number of the first workgroup of this part of the
+/// A CUDA or HIP shader has these parameters: a pointer for each buffer, one to its record if it has
+/// that, and then as 32 bits each the number of the first workgroup of this part of the grid and its
+/// own words. They take at most this many bytes.
+inline constexpr int64_t kMostParameterBytes = 4096;
+
+/// A Vulkan shader gets a list of 32-bit words: the number of the first workgroup of this part of the
 /// grid, each buffer's distance in bytes from the start of its descriptor, and then its own words.
 /// The first `kPushedWords` are push constants. Any later word i is word i of its record.
 inline constexpr int64_t kPushedWords = 32;
@@ -83,17 +88,22 @@ enum RecordWord : int64_t {
 
 struct Shader {
   const char *name;
-  /// SPIR-V 1.3, with one entry point of that name. Null past the last shader.
+  /// SPIR-V 1.3, PTX with a NUL after it, or an AMD code object, with an entry point of that name.
+  /// Shaders may share it. Null past the last shader.
   const uint32_t *code;
   int64_t codeBytes;
   int64_t bufferCount;
-  /// Buffer i is in descriptor min(i, slotCount - 1) of set 0, so the last may hold several. The
+  /// On Vulkan, buffer i is in descriptor min(i, slotCount - 1) of set 0, so the last may hold several. The
   /// distance of each is a multiple of 16 if its binding's offset is.
   int64_t slotCount;
-  /// If set, descriptor `slotCount` is its record.
+  /// On Vulkan, descriptor `slotCount` is its record.
   int64_t hasRecord;
   int64_t ownWordCount;
   const char *const *messages;
+  /// In a workgroup, all along x.
+  int64_t threads;
+  /// The shared memory that a launch must ask for, beyond what the code declares.
+  int64_t dynamicSharedBytes;
 };
 
 struct LaunchEnv {

@@ -87,6 +87,10 @@ struct GpuDescription {
 /// Device `index`, as in `vulkan://N`. Returns why there is none, or else an empty string.
 std::string describeVulkanDevice(size_t index, GpuDescription &description);
 
+/// Sets `chip`, such as "sm_86" or "gfx942", for device `index` of the driver "cuda" or "hip".
+/// Returns why there is none, or else an empty string.
+std::string findComputeChip(std::string_view driver, size_t index, std::string &chip);
+
 } // namespace stepwell
 
 #endif // STEPWELL_RUNTIME_GPUFEATURES_H
