@@ -66,9 +66,9 @@ struct LaunchBuffer {
   int64_t isWritten;
 };
 
-/// A CUDA or HIP shader has these parameters: a pointer for each buffer, one to its record if it has
-/// that, and then as 32 bits each the number of the first workgroup of this part of the grid and its
-/// own words. They take at most this many bytes.
+/// A CUDA or HIP shader has these parameters: a `CUtensorMap` for each of its tensor maps, a pointer
+/// for each buffer, one to its record if it has that, and then as 32 bits each the number of the
+/// first workgroup of this part of the grid and its own words. They take at most this many bytes.
 inline constexpr int64_t kMostParameterBytes = 4096;
 
 /// A Vulkan shader gets a list of 32-bit words: the number of the first workgroup of this part of the
@@ -84,6 +84,16 @@ enum RecordWord : int64_t {
   kRecordMessage,
   /// The message's values: 64 bits each, low word first, up to `kPushedWords`.
   kRecordValues,
+};
+
+/// A buffer as a dense array of batches, rows and columns, from which Hopper's TMA copies tiles of
+/// `tileRows` rows of 128 bytes, with the 128-byte swizzle and zeros outside.
+struct TensorMap {
+  int64_t buffer;
+  int64_t elementBytes;
+  int64_t tileRows;
+  /// Which of the shader's own words give the three sizes. None is zero.
+  int64_t sizeWords[3];
 };
 
 struct Shader {
@@ -104,6 +114,8 @@ struct Shader {
   int64_t threads;
   /// The shared memory that a launch must ask for, beyond what the code declares.
   int64_t dynamicSharedBytes;
+  const TensorMap *tensorMaps;
+  int64_t tensorMapCount;
 };
 
 struct LaunchEnv {
