@@ -66,14 +66,15 @@ struct LaunchBuffer {
   int64_t isWritten;
 };
 
-/// A CUDA or HIP shader has these parameters: a `CUtensorMap` for each of its tensor maps, a pointer
-/// for each buffer, one to its record if it has that, and then as 32 bits each the number of the
-/// first workgroup of this part of the grid and its own words. They take at most this many bytes.
+/// A CUDA or HIP shader has these parameters: a `CUtensorMap` for each of its tensor maps, a
+/// pointer for each buffer, one to its record if it has that, and then as 32 bits each the number
+/// of the first workgroup of this part of the grid and its own words. They take at most this many
+/// bytes.
 inline constexpr int64_t kMostParameterBytes = 4096;
 
-/// A Vulkan shader gets a list of 32-bit words: the number of the first workgroup of this part of the
-/// grid, each buffer's distance in bytes from the start of its descriptor, and then its own words.
-/// The first `kPushedWords` are push constants. Any later word i is word i of its record.
+/// A Vulkan shader gets a list of 32-bit words: the number of the first workgroup of this part of
+/// the grid, each buffer's distance in bytes from the start of its descriptor, and then its own
+/// words. The first `kPushedWords` are push constants. Any later word i is word i of its record.
 inline constexpr int64_t kPushedWords = 32;
 
 /// A record is memory for one launch alone. It starts as zeros, but for those later words.
@@ -103,8 +104,8 @@ struct Shader {
   const uint32_t *code;
   int64_t codeBytes;
   int64_t bufferCount;
-  /// On Vulkan, buffer i is in descriptor min(i, slotCount - 1) of set 0, so the last may hold several. The
-  /// distance of each is a multiple of 16 if its binding's offset is.
+  /// On Vulkan, buffer i is in descriptor min(i, slotCount - 1) of set 0, so the last may hold
+  /// several. The distance of each is a multiple of 16 if its binding's offset is.
   int64_t slotCount;
   /// On Vulkan, descriptor `slotCount` is its record.
   int64_t hasRecord;

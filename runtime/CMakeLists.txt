@@ -19,10 +19,25 @@ add_library(stepwell_runtime STATIC
   CallFrame.cpp
   CommandStream.cpp
   Compare.cpp
+  Compute/Adapter.cpp
+  Compute/Batch.cpp
+  Compute/ComputeDriver.cpp
+  Compute/Context.cpp
+  Compute/Functions.cpp
+  Compute/GraphCache.cpp
+  Compute/Launcher.cpp
+  Compute/Library.cpp
+  Compute/Steps.cpp
+  Compute/TensorMaps.cpp
   Context.cpp
   CpuDriver.cpp
   Driver.cpp
   Fork.cpp
+  Gpu/Batch.cpp
+  Gpu/BatchQueue.cpp
+  Gpu/Launcher.cpp
+  Gpu/MemoryPool.cpp
+  Gpu/PooledDevice.cpp
   HostCpu.cpp
   Json.cpp
   KernelRunner.cpp
@@ -43,11 +58,10 @@ add_library(stepwell_runtime STATIC
   Vulkan/Gpu.cpp
   Vulkan/Instance.cpp
   Vulkan/Launcher.cpp
-  Vulkan/MemoryPool.cpp
+  Vulkan/Memory.cpp
   Vulkan/Pipelines.cpp
   Vulkan/Result.cpp
   Vulkan/VulkanDriver.cpp
-  Vulkan/VulkanQueue.cpp
   Weights.cpp)
 set_source_files_properties(Api.cpp PROPERTIES
   COMPILE_DEFINITIONS STEPWELL_RUNTIME_VERSION="${PROJECT_VERSION}")

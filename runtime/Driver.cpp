@@ -2,6 +2,7 @@
 
 #include "runtime/Driver.h"
 
+#include "runtime/Compute/ComputeDriver.h"
 #include "runtime/CpuDriver.h"
 #include "runtime/Text.h"
 #include "runtime/Vulkan/VulkanDriver.h"
@@ -11,7 +12,7 @@
 namespace stepwell {
 namespace {
 
-constexpr const Driver *kDrivers[] = {&kCpuDriver, &kVulkanDriver};
+constexpr const Driver *kDrivers[] = {&kCpuDriver, &kVulkanDriver, &kCudaDriver, &kHipDriver};
 
 } // namespace
 

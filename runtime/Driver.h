@@ -116,6 +116,8 @@ public:
   virtual std::string_view kind() const = 0;
   /// Those of a variant's `features` that it lacks, to follow "needs". Empty if it has them all.
   virtual std::string findLacking(std::span<const std::string> features) const = 0;
+  /// Of the variants that it can run, the one whose features rank highest is loaded.
+  virtual size_t rank(std::span<const std::string> features) const { return features.size(); }
   /// The host threads that work on one call.
   virtual size_t threads() const = 0;
   /// Host memory that moves to and from the device as fast as any can.

@@ -48,7 +48,7 @@ Status chooseVariant(std::span<const ModuleVariant> variants, const Device &devi
   for (const ModuleVariant &variant : variants) {
     if (std::string obstacle = findObstacle(variant, device); !obstacle.empty())
       obstacles.push_back(variant.target + " " + obstacle);
-    else if (!best || variant.features.size() > best->features.size())
+    else if (!best || device.rank(variant.features) > device.rank(best->features))
       best = &variant;
   }
   if (!best)

@@ -12,9 +12,10 @@ constexpr VkAccessFlags kReads = VK_ACCESS_SHADER_READ_BIT | VK_ACCESS_TRANSFER_
 
 constexpr uint32_t kSetsInPool = 256;
 constexpr uint32_t kDescriptorsInPool = 2048;
-constexpr size_t kSmallestStagingBytes = size_t{64} << 10;
 /// Past this many, a barrier costs less than the search for a conflict.
 constexpr size_t kMaxUnordered = 256;
+
+VkBuffer bufferOf(const Region &region) { return static_cast<VkBuffer>(region.buffer); }
 
 } // namespace
 
@@ -62,23 +63,6 @@ Status Batch::begin() {
   return gpu.check(vk.vkBeginCommandBuffer(commands, &info), "record commands");
 }
 
-Status Batch::takeStaging(size_t bytes, Region &region) {
-  size_t padded = roundUp(bytes, gpu.adapter.bindingAlignment());
-  if (freeStaging.bytes < padded) {
-    MemoryPool::Allocation allocation;
-    STEPWELL_TRY(stagingPool.allocate(std::max(padded, kSmallestStagingBytes), allocation));
-    freeStaging = staging.emplace_back(std::move(allocation))->region;
-  }
-  region = freeStaging.slice(0, bytes);
-  freeStaging = freeStaging.slice(padded, freeStaging.bytes - padded);
-  return {};
-}
-
-void Batch::releaseStaging() noexcept {
-  staging.clear();
-  freeStaging = {};
-}
-
 void Batch::barrier() { needsBarrier = true; }
 
 void Batch::placeBarrier(VkPipelineStageFlags stages, VkAccessFlags accesses) {
@@ -108,7 +92,7 @@ void Batch::copy(const Region &source, const Region &target) {
   const Access accesses[] = {{source, false}, {target, true}};
   order(accesses);
   VkBufferCopy range{source.offset, target.offset, source.bytes};
-  gpu.vk.vkCmdCopyBuffer(commands, source.buffer, target.buffer, 1, &range);
+  gpu.vk.vkCmdCopyBuffer(commands, bufferOf(source), bufferOf(target), 1, &range);
 }
 
 Status Batch::takeDescriptorSet(const Pipeline &pipeline, VkDescriptorSet &set) {
@@ -149,7 +133,7 @@ Status Batch::dispatch(const Pipeline &pipeline, std::span<const Access> descrip
   writes.resize(descriptors.size());
   for (uint32_t slot = 0; slot < descriptors.size(); ++slot) {
     const Region &region = descriptors[slot].region;
-    bufferInfos[slot] = {region.buffer, region.offset, region.bytes};
+    bufferInfos[slot] = {bufferOf(region), region.offset, region.bytes};
     writes[slot] = {.sType = VK_STRUCTURE_TYPE_WRITE_DESCRIPTOR_SET,
                     .dstSet = set,
                     .dstBinding = slot,

@@ -3,6 +3,7 @@
 #ifndef STEPWELL_RUNTIME_VULKAN_GPU_H
 #define STEPWELL_RUNTIME_VULKAN_GPU_H
 
+#include "runtime/Gpu/MemorySource.h"
 #include "runtime/Vulkan/Instance.h"
 
 #include <atomic>
@@ -39,11 +40,11 @@ private:
 };
 
 /// Safe from any thread.
-class Gpu {
+class Gpu final : public gpu::MemorySource {
 public:
   Gpu(const Instance &instance, const Adapter &adapter)
       : instance(instance), adapter(adapter), vk(instance.vk) {}
-  ~Gpu();
+  ~Gpu() override;
   Gpu(const Gpu &) = delete;
   Gpu &operator=(const Gpu &) = delete;
 
@@ -51,8 +52,12 @@ public:
 
   /// As `toStatus`, and remembers a lost device.
   Status check(VkResult result, std::string_view action);
-  /// Fails if the device was lost, or belongs to the parent of this process.
-  Status checkUsable() const;
+
+  Status checkUsable() const override;
+  bool hasForked() const override { return instance.hasForked(); }
+  size_t alignment() const override { return adapter.bindingAlignment(); }
+  Status reserve(gpu::MemoryKind kind, size_t bytes, size_t heldBytes,
+                 std::unique_ptr<gpu::Reservation> &reservation) override;
 
   Status submit(VkCommandBuffer commands, VkFence fence);
   /// Even after a failure, the work behind `fence` no longer runs.

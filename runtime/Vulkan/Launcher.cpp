@@ -10,96 +10,31 @@ namespace stepwell::vulkan {
 /// The most that a shader loads at once.
 static constexpr size_t kVectorBytes = 16;
 
-template <typename Body>
-abi::Status Launcher::enter(const abi::LaunchEnv *env, Body body) noexcept {
-  auto &self = static_cast<Launcher &>(*const_cast<abi::LaunchEnv *>(env));
-  if (!self.error.failed())
-    self.error = guard([&] { return body(self); });
-  return self.error.failed() ? 1 : 0;
-}
-
-Launcher::Launcher(const Adapter &adapter, MemoryPool &pool, Batch &batch)
-    : LaunchEnv{}, adapter(adapter), pool(pool), batch(batch) {
-  launch = [](const LaunchEnv *env, int64_t shader, int64_t workgroups,
-              const abi::LaunchBuffer *buffers, const uint32_t *ownWords) {
-    return enter(env, [&](Launcher &self) {
-      return workgroups > 0 ? self.launchShader(shader, workgroups, buffers, ownWords) : Status();
-    });
-  };
-  // A negative number of bytes becomes more than any device has, and is refused as that.
-  scratch = [](const LaunchEnv *env, int64_t bytes) {
-    abi::GpuMemory *memory = nullptr;
-    enter(env, [&](Launcher &self) {
-      Region region;
-      STEPWELL_TRY(self.takeScratch(bytes, region));
-      memory = &self.scratchNames.emplace_back(abi::GpuMemory{region});
-      return Status();
-    });
-    return memory;
-  };
-  fail = [](const LaunchEnv *env, const char *message, const int64_t *values, int64_t count) {
-    return enter(env, [&](Launcher &) {
-      return Status(SW_PROGRAM_ERROR, fillIn(message, {values, static_cast<size_t>(count)}));
-    });
-  };
-}
-
-Status Launcher::run(const Pipelines &executable, size_t kernel, abi::GpuMemory *const *bindings,
-                     const uint64_t *scalars) {
-  pipelines = &executable;
-  hasLaunched = false;
-  scratchNames.clear();
-  scratchUsed = kernelScratchBytes = 0;
-  abi::Status status = executable.kernel(kernel)(this, bindings, scalars);
-  STEPWELL_TRY(std::move(error));
-  if (status != 0)
-    return {SW_PROGRAM_ERROR, "a kernel failed with status " + std::to_string(status)};
-  return {};
-}
-
-Status Launcher::launchShader(size_t index, int64_t workgroups, const abi::LaunchBuffer *buffers,
-                              const uint32_t *ownWords) {
+Status Launcher::launchShader(const gpu::Launch &launch) {
   const Pipeline *pipeline = nullptr;
-  STEPWELL_TRY(pipelines->get(index, pipeline));
+  STEPWELL_TRY(static_cast<const Pipelines &>(launch.kernels).get(launch.shader, pipeline));
   const abi::Shader &shader = *pipeline->shader;
-  if (std::exchange(hasLaunched, true))
-    batch.barrier();
+  if (launch.followsAnother)
+    commands.barrier();
 
-  auto prepare = [&]() -> Status {
-    if (workgroups > UINT32_MAX)
-      return {SW_UNSUPPORTED, "its " + counted(workgroups, "workgroup") + " overflow 32 bits"};
-    operands.clear();
-    for (int64_t buffer = 0; buffer < shader.bufferCount; ++buffer)
-      STEPWELL_TRY(addOperand(buffers[buffer]));
-    descriptors.clear();
-    words.assign(1, 0);
-    for (int64_t slot = 0; slot < shader.slotCount; ++slot)
-      STEPWELL_TRY(bind(std::span(operands).subspan(
-          slot, slot + 1 < shader.slotCount ? 1 : std::dynamic_extent)));
-    words.insert(words.end(), ownWords, ownWords + shader.ownWordCount);
-    words.resize(std::max<size_t>(words.size(), abi::kPushedWords));
-    return shader.hasRecord ? addRecord(shader) : Status();
-  };
-  if (Status status = prepare(); status.failed())
-    return status.about("cannot launch " + quoteName(shader.name));
-  STEPWELL_TRY(batch.dispatch(*pipeline, descriptors, std::span(words).first<abi::kPushedWords>(),
-                              workgroups));
+  operands.clear();
+  for (const Access &buffer : launch.buffers)
+    operands.push_back({buffer, buffer.region});
+  descriptors.clear();
+  words.assign(1, 0);
+  for (int64_t slot = 0; slot < shader.slotCount; ++slot)
+    STEPWELL_TRY(bind(
+        std::span(operands).subspan(slot, slot + 1 < shader.slotCount ? 1 : std::dynamic_extent)));
+  words.insert(words.end(), launch.ownWords.begin(), launch.ownWords.end());
+  words.resize(std::max<size_t>(words.size(), abi::kPushedWords));
+  if (shader.hasRecord)
+    STEPWELL_TRY(addRecord(shader));
+  STEPWELL_TRY(commands.dispatch(*pipeline, descriptors,
+                                 std::span(words).first<abi::kPushedWords>(), launch.workgroups));
 
   for (const Operand &operand : operands)
     if (operand.isWritten && operand.region.bytes > 0 && !operand.bound.overlaps(operand.region))
-      batch.copy(operand.bound, operand.region);
-  return {};
-}
-
-Status Launcher::addOperand(const abi::LaunchBuffer &buffer) {
-  auto bytes = static_cast<size_t>(buffer.bytes);
-  const Region &allocation = buffer.memory->allocation;
-  size_t offset = bytes == 0 ? 0 : buffer.memory->offset;
-  if (bytes > allocation.bytes || offset > allocation.bytes - bytes)
-    return {SW_PROGRAM_ERROR, "it reaches for " + counted(bytes, "byte") + " at offset " +
-                                  std::to_string(offset) + ", past the end of a buffer"};
-  Region region = allocation.slice(offset, bytes);
-  operands.push_back({{region, buffer.isWritten != 0}, region});
+      commands.copy(operand.bound, operand.region);
   return {};
 }
 
@@ -151,7 +86,7 @@ Status Launcher::gather(std::span<Operand> group) {
   Region gathered;
   STEPWELL_TRY(takeScratch(bytes, gathered));
   for (const auto &[source, place] : runs)
-    batch.copy(source, gathered.slice(place, source.bytes));
+    commands.copy(source, gathered.slice(place, source.bytes));
   for (Operand *operand : sorted)
     operand->bound = gathered.slice(operand->bound.offset, operand->region.bytes);
   return {};
@@ -177,46 +112,14 @@ Status Launcher::bind(std::span<Operand> group) {
 
 Status Launcher::addRecord(const abi::Shader &shader) {
   Region region;
-  STEPWELL_TRY(batch.takeStaging(roundUp(words.size() * sizeof(uint32_t), kVectorBytes), region));
+  STEPWELL_TRY(
+      commands.takeStaging(roundUp(words.size() * sizeof(uint32_t), kVectorBytes), region));
   auto *record = reinterpret_cast<uint32_t *>(region.host);
   std::memset(record, 0, region.bytes);
   std::copy(words.begin() + abi::kPushedWords, words.end(), record + abi::kPushedWords);
-  records.push_back({&shader, record});
+  watchRecord(shader, record);
   descriptors.push_back({region, true});
   return {};
-}
-
-/// The kernels of a batch take turns with the same memory, and the batch keeps them apart.
-Status Launcher::takeScratch(size_t bytes, Region &region) {
-  auto unused = std::span(scratchMemory).subspan(scratchUsed);
-  size_t found = std::ranges::find_if(
-                     unused, [&](const auto &memory) { return memory->region.bytes >= bytes; }) -
-                 unused.begin();
-  if (found == unused.size()) {
-    MemoryPool::Allocation memory;
-    STEPWELL_TRY(pool.allocate(bytes, memory));
-    scratchMemory.push_back(std::move(memory));
-  }
-  std::swap(scratchMemory[scratchUsed], scratchMemory[scratchUsed + found]);
-  region = scratchMemory[scratchUsed++]->region;
-  kernelScratchBytes += bytes;
-  return {};
-}
-
-Status Launcher::checkRecords() const {
-  for (auto [shader, record] : records) {
-    if (record[abi::kRecordHasFailed] == 0) [[likely]]
-      continue;
-    int64_t values[(abi::kPushedWords - abi::kRecordValues) / 2];
-    std::memcpy(values, record + abi::kRecordValues, sizeof values);
-    return {SW_PROGRAM_ERROR, fillIn(shader->messages[record[abi::kRecordMessage]], values)};
-  }
-  return {};
-}
-
-void Launcher::reset() noexcept {
-  scratchMemory.clear();
-  records.clear();
 }
 
 } // namespace stepwell::vulkan

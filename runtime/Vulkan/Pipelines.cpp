@@ -5,19 +5,16 @@
 namespace stepwell::vulkan {
 
 Status Pipelines::load(const SharedObject &hostCode) {
-  kernels = static_cast<const abi::GpuKernel *>(hostCode.symbol(abi::kKernelsSymbol));
-  const auto *shader = static_cast<const abi::Shader *>(hostCode.symbol(abi::kShadersSymbol));
-  if (!kernels || !shader)
-    return {SW_INVALID_MODULE, "the module's machine code has no table of kernels or of shaders"};
-  for (; shader->code; ++shader) {
+  STEPWELL_TRY(findTables(hostCode));
+  for (const abi::Shader &shader : shaders()) {
     Pipeline &pipeline = entries.emplace_back().pipeline;
-    pipeline.shader = shader;
-    if (shader->slotCount > shader->bufferCount ||
-        (shader->slotCount == 0 && shader->bufferCount > 0) ||
-        (pipeline.wordCount() > abi::kPushedWords && !shader->hasRecord))
-      return {SW_INVALID_MODULE, "the shader " + quoteName(shader->name) + " cannot be launched"};
+    pipeline.shader = &shader;
+    if (shader.slotCount > shader.bufferCount ||
+        (shader.slotCount == 0 && shader.bufferCount > 0) ||
+        (pipeline.wordCount() > abi::kPushedWords && !shader.hasRecord))
+      return {SW_INVALID_MODULE, "the shader " + quoteName(shader.name) + " cannot be launched"};
     if (int64_t limit = gpu.adapter.features.buffers; pipeline.descriptorCount() > limit)
-      return {SW_UNSUPPORTED, "the shader " + quoteName(shader->name) + " binds " +
+      return {SW_UNSUPPORTED, "the shader " + quoteName(shader.name) + " binds " +
                                   counted(pipeline.descriptorCount(), "buffer") +
                                   ", but this device allows " + std::to_string(limit)};
   }
@@ -25,16 +22,13 @@ Status Pipelines::load(const SharedObject &hostCode) {
 }
 
 Status Pipelines::get(size_t shader, const Pipeline *&pipeline) const {
-  if (shader >= entries.size())
-    return {SW_INVALID_MODULE, "the module has no shader number " + std::to_string(shader)};
   Entry &entry = entries[shader];
   pipeline = &entry.pipeline;
   if (entry.isCompiled) [[likely]]
     return {};
   std::scoped_lock lock(entry.mutex);
   if (!entry.isCompiled)
-    if (Status status = compile(entry.pipeline); status.failed())
-      return status.about("the shader " + quoteName(pipeline->shader->name));
+    STEPWELL_TRY(compile(entry.pipeline));
   entry.isCompiled = true;
   return {};
 }

@@ -3,7 +3,7 @@
 #ifndef STEPWELL_RUNTIME_VULKAN_PIPELINES_H
 #define STEPWELL_RUNTIME_VULKAN_PIPELINES_H
 
-#include "runtime/Driver.h"
+#include "runtime/Gpu/Kernels.h"
 #include "runtime/Vulkan/Gpu.h"
 
 #include <deque>
@@ -21,13 +21,12 @@ struct Pipeline {
 };
 
 /// Safe from any thread once it is loaded.
-class Pipelines final : public Executable {
+class Pipelines final : public gpu::Kernels {
 public:
   explicit Pipelines(Gpu &gpu) : gpu(gpu) {}
 
   Status load(const SharedObject &hostCode);
 
-  abi::GpuKernel kernel(size_t index) const { return kernels[index]; }
   /// Compiles a shader when it is first launched: a module may hold many for sizes that never come.
   Status get(size_t shader, const Pipeline *&pipeline) const;
 
@@ -41,7 +40,6 @@ private:
   Status compile(Pipeline &pipeline) const;
 
   Gpu &gpu;
-  const abi::GpuKernel *kernels = nullptr;
   mutable std::deque<Entry> entries;
 };
 

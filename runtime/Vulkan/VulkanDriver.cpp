@@ -2,27 +2,25 @@
 
 #include "runtime/Vulkan/VulkanDriver.h"
 
-#include "runtime/Machine.h"
+#include "runtime/Gpu/BatchQueue.h"
+#include "runtime/Gpu/DeviceList.h"
+#include "runtime/Gpu/PooledDevice.h"
 #include "runtime/Text.h"
-#include "runtime/Vulkan/Pipelines.h"
-#include "runtime/Vulkan/VulkanQueue.h"
+#include "runtime/Vulkan/Launcher.h"
 
 #include <algorithm>
-#include <cstring>
 
 namespace stepwell::vulkan {
 namespace {
 
-class VulkanDevice final : public Device {
+class VulkanDevice final : public gpu::PooledDevice {
 public:
   VulkanDevice(const Instance &instance, const Adapter &adapter)
-      : gpu(instance, adapter), allocator(std::make_shared<Allocator>(usableMemoryBytes())) {}
+      : PooledDevice(std::make_unique<Gpu>(instance, adapter)), gpu(static_cast<Gpu &>(*source)) {}
 
   Status open() { return gpu.open(); }
 
   std::string_view kind() const override { return "vulkan"; }
-  size_t threads() const override { return 1; }
-  Allocator &hostAllocator() override { return *allocator; }
 
   std::string findLacking(std::span<const std::string> features) const override {
     std::vector<std::string> lacking;
@@ -39,33 +37,6 @@ public:
                : join(lacking) + ", which " + gpu.adapter.properties.deviceName + " lacks";
   }
 
-  Status allocate(size_t bytes, DeviceBuffer &buffer) override {
-    MemoryPool::Allocation memory;
-    STEPWELL_TRY(devicePool.allocate(bytes, memory));
-    buffer.handle = memory.get();
-    buffer.bytes = bytes;
-    buffer.allocation = {memory.release(), {this}};
-    return {};
-  }
-
-  std::optional<DeviceBuffer> borrow(const void *, size_t) override { return std::nullopt; }
-
-  Status read(DeviceAddress source, void *target, size_t bytes) override {
-    STEPWELL_TRY(gpu.checkUsable());
-    if (bytes == 0)
-      return {};
-    if (const std::byte *host = allocationOf(source).host) {
-      std::memcpy(target, host + source.offset, bytes);
-      return {};
-    }
-    std::scoped_lock lock(readMutex);
-    if (!readQueue)
-      readQueue = createQueue();
-    std::unique_ptr<CommandBuffer> commands = readQueue->createCommandBuffer();
-    commands->download(source, target, bytes);
-    return readQueue->wait(readQueue->submit(*commands, nullptr));
-  }
-
   Status load(const ModuleVariant &, const SharedObject &hostCode,
               std::unique_ptr<Executable> &executable) override {
     auto pipelines = std::make_unique<Pipelines>(gpu);
@@ -75,32 +46,22 @@ public:
   }
 
   std::unique_ptr<Queue> createQueue() override {
-    return vulkan::createQueue(gpu, devicePool, stagingPool);
+    return gpu::createBatchQueue(std::make_unique<Launcher>(gpu, devicePool, stagingPool));
   }
 
 private:
-  void deallocate(void *allocation) noexcept override {
-    MemoryPool::Piece::Free()(static_cast<MemoryPool::Piece *>(allocation));
-  }
-
-  Gpu gpu;
-  std::shared_ptr<Allocator> allocator;
-  MemoryPool devicePool{gpu, MemoryPool::Kind::Device};
-  MemoryPool stagingPool{gpu, MemoryPool::Kind::Staging};
-  std::mutex readMutex;
-  std::unique_ptr<Queue> readQueue;
+  Gpu &gpu;
 };
 
 /// What the system's loader finds.
 struct System {
   System() {
     PFN_vkGetInstanceProcAddr lookUp = nullptr;
-    absence = openLoader(kLoaderLibrary, lookUp);
-    if (!absence.failed())
-      absence = instance.start(lookUp);
-    for (size_t index = 0; index < instance.adapters.size(); ++index)
-      devices.push_back({names.emplace_back("vulkan://" + std::to_string(index)).c_str(),
-                         instance.adapters[index].description.c_str()});
+    list.absence = openLoader(kLoaderLibrary, lookUp);
+    if (!list.absence.failed())
+      list.absence = instance.start(lookUp);
+    for (const Adapter &adapter : instance.adapters)
+      list.add(adapter.description);
   }
 
   /// Made on first use and never destroyed: at exit, the loader's drivers may already be gone.
@@ -109,32 +70,16 @@ struct System {
     return *kSystem;
   }
 
-  Status require(size_t index) const {
-    if (absence.failed())
-      return {SW_NOT_FOUND, std::string("there is no Vulkan device: ") + absence.message()};
-    if (index >= devices.size())
-      return {SW_NOT_FOUND, "there is no device 'vulkan://" + std::to_string(index) +
-                                "': this machine has " + join({names.begin(), names.end()})};
-    return {};
-  }
-
   Instance instance;
-  Status absence;
-  std::deque<std::string> names;
-  std::vector<sw_device_info> devices;
+  gpu::DeviceList list{"vulkan", "Vulkan"};
 };
 
 std::span<const sw_device_info> listDevices() noexcept {
-  std::span<const sw_device_info> devices;
-  (void)guard([&] {
-    devices = System::get().devices;
-    return Status();
-  });
-  return devices;
+  return gpu::listOrNone([] { return System::get().list.devices(); });
 }
 
 Status openSystemDevice(size_t index, const sw_device_options &, std::unique_ptr<Device> &device) {
-  STEPWELL_TRY(System::get().require(index));
+  STEPWELL_TRY(System::get().list.require(index));
   return openDevice(System::get().instance, index, device);
 }
 
@@ -155,7 +100,7 @@ constinit const Driver kVulkanDriver{"vulkan", vulkan::listDevices, vulkan::open
 
 std::string describeVulkanDevice(size_t index, GpuDescription &description) {
   const auto &system = vulkan::System::get();
-  if (Status status = system.require(index); status.failed())
+  if (Status status = system.list.require(index); status.failed())
     return status.message();
   const vulkan::Adapter &adapter = system.instance.adapters[index];
   description = {adapter.features, adapter.isSoftware()};

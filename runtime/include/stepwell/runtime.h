@@ -13,7 +13,7 @@
 // After fork(), the child can go on using every handle, and thread pools restart by themselves.
 // Calls that other threads were making do not continue in the child. A context whose globals such
 // a call was using refuses, in the child, every function that uses globals. Once a process has
-// started Vulkan, its child can only release what was made from a Vulkan device.
+// started a GPU's driver, its child can only release what was made from that driver's devices.
 
 #ifndef STEPWELL_RUNTIME_H
 #define STEPWELL_RUNTIME_H
@@ -61,7 +61,8 @@ typedef enum sw_code {
   SW_SYSTEM_ERROR = 10,
   /// A parameter file is damaged or of another kind, or holds a weight with the wrong type.
   SW_INVALID_PARAMETERS = 11,
-  /// A GPU has faulted or was reset. Release the device and all made from it, and open it again.
+  /// A GPU has faulted or was reset. Release the device and all made from it, and open it again;
+  /// for CUDA and HIP, in a new process.
   SW_DEVICE_LOST = 12,
 } sw_code;
 
@@ -168,14 +169,14 @@ typedef struct sw_device sw_device;
 
 /// The runtime owns it, until the process ends.
 typedef struct sw_device_info {
-  /// What `sw_device_open` takes, such as "cpu" or "vulkan://0".
+  /// What `sw_device_open` takes, such as "cpu", "vulkan://0" or "cuda://1".
   const char *name;
   /// One line for people.
   const char *description;
 } sw_device_info;
 
 /// This machine's device number `index`, or NULL past the last. The CPU is the first; asking for
-/// any other loads the system's Vulkan drivers.
+/// any other loads the system's Vulkan, CUDA and HIP drivers.
 SW_API const sw_device_info *sw_device_at(size_t index);
 
 #define SW_MAX_THREADS 1024
@@ -237,12 +238,12 @@ SW_API sw_status sw_module_find_function(const sw_module *module, const char *na
 typedef struct sw_variant_info {
   /// Such as "cpu:x86-64-v3".
   const char *target;
-  /// The kind of device: "cpu" or "vulkan".
+  /// The kind of device: "cpu", "vulkan", "cuda" or "hip".
   const char *device;
   /// "x86_64" or "aarch64".
   const char *architecture;
   /// What the CPU must have beyond its architecture's baseline, in LLVM's spelling; or what the
-  /// GPU must have beyond Vulkan 1.1, such as "int64" and "threads=256".
+  /// GPU must have or be, such as "int64", "threads=256", "sm_80" and "gfx942".
   size_t feature_count;
   const char *const *features;
   /// Whether this is the variant that calls run.

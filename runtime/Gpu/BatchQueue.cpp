@@ -1,15 +1,13 @@
-// Commands are kept as a list, and become one Vulkan command buffer when they are submitted: only
-// then may a kernel's host function run. A queue has one such batch on the device at a time, and
-// starts the next when that has been waited for, since a failed check must stop what is behind it.
+// Commands are kept as a list, and become a batch when they are submitted: only then may a kernel's
+// host function run. A queue has one batch on the device at a time, and starts the next when that
+// has been waited for, since a failed check must stop what is behind it.
 
-#include "runtime/Vulkan/VulkanQueue.h"
-
-#include "runtime/Vulkan/Launcher.h"
+#include "runtime/Gpu/BatchQueue.h"
 
 #include <algorithm>
 #include <cstring>
 
-namespace stepwell::vulkan {
+namespace stepwell::gpu {
 namespace {
 
 /// A submission that moves more than this through staging memory is cut into several batches.
@@ -24,7 +22,7 @@ struct Command {
   Region target;
   std::byte *host = nullptr;
   /// For a dispatch.
-  const Pipelines *pipelines = nullptr;
+  const Kernels *kernels = nullptr;
   size_t kernel = 0;
   size_t firstBinding = 0;
   size_t bindingCount = 0;
@@ -36,7 +34,7 @@ struct CommandList final : CommandBuffer {
                 std::span<const DeviceAddress> addresses,
                 std::span<const uint64_t> values) override {
     Command command{.kind = Command::Kind::Dispatch,
-                    .pipelines = &static_cast<const Pipelines &>(executable),
+                    .kernels = &static_cast<const Kernels &>(executable),
                     .kernel = kernel,
                     .firstBinding = bindings.size(),
                     .bindingCount = addresses.size(),
@@ -85,17 +83,17 @@ struct CommandList final : CommandBuffer {
   size_t writersEnd = 0;
 };
 
-class VulkanQueue final : public Queue {
+class BatchQueue final : public Queue {
 public:
-  VulkanQueue(Gpu &gpu, MemoryPool &devicePool, MemoryPool &stagingPool)
-      : batch(gpu, stagingPool), launcher(gpu.adapter, devicePool, batch) {}
+  explicit BatchQueue(std::unique_ptr<Launcher> owned)
+      : launcher(std::move(owned)), batch(launcher->batch()) {}
 
   /// The launcher's scratch must not be freed under running work.
-  ~VulkanQueue() override {
+  ~BatchQueue() override {
     (void)guard([&] { return batch.wait(nanoseconds); });
   }
-  VulkanQueue(const VulkanQueue &) = delete;
-  VulkanQueue &operator=(const VulkanQueue &) = delete;
+  BatchQueue(const BatchQueue &) = delete;
+  BatchQueue &operator=(const BatchQueue &) = delete;
 
   std::unique_ptr<CommandBuffer> createCommandBuffer() override {
     return std::make_unique<CommandList>();
@@ -112,7 +110,7 @@ public:
     peakScratchBytes = nanoseconds = 0;
     while (finished < event.serial && !pending.empty()) {
       Status status = guard([&] { return finish(); });
-      launcher.reset();
+      launcher->reset();
       batch.releaseStaging();
       if (status.failed()) {
         finished += pending.size();
@@ -167,7 +165,7 @@ private:
       return late;
     STEPWELL_TRY(batch.wait(nanoseconds));
     peakScratchBytes = std::max(peakScratchBytes, batchScratchBytes);
-    STEPWELL_TRY(launcher.checkRecords());
+    STEPWELL_TRY(launcher->checkRecords());
     for (const auto &[source, target] : deliveries)
       std::memcpy(target, source.host, source.bytes);
     return late;
@@ -213,9 +211,9 @@ private:
       bindings.push_back(
           const_cast<abi::GpuMemory *>(&list.bindings[command.firstBinding + index]));
     batch.startClock();
-    STEPWELL_TRY(launcher.run(*command.pipelines, command.kernel, bindings.data(),
-                              list.scalars.data() + command.firstScalar));
-    batchScratchBytes = std::max(batchScratchBytes, launcher.scratchBytes());
+    STEPWELL_TRY(launcher->run(*command.kernels, command.kernel, bindings.data(),
+                               list.scalars.data() + command.firstScalar));
+    batchScratchBytes = std::max(batchScratchBytes, launcher->scratchBytes());
     return {};
   }
 
@@ -263,8 +261,8 @@ private:
     return {};
   }
 
-  Batch batch;
-  Launcher launcher;
+  std::unique_ptr<Launcher> launcher;
+  Batch &batch;
   /// The first has a batch under way.
   std::vector<Submission> pending;
   /// The serial of the last submission that is no longer pending.
@@ -286,8 +284,8 @@ private:
 
 } // namespace
 
-std::unique_ptr<Queue> createQueue(Gpu &gpu, MemoryPool &devicePool, MemoryPool &stagingPool) {
-  return std::make_unique<VulkanQueue>(gpu, devicePool, stagingPool);
+std::unique_ptr<Queue> createBatchQueue(std::unique_ptr<Launcher> launcher) {
+  return std::make_unique<BatchQueue>(std::move(launcher));
 }
 
-} // namespace stepwell::vulkan
+} // namespace stepwell::gpu
