@@ -25,10 +25,31 @@ void checkTargets(const Arguments &arguments, const Module &module, const std::s
                 join(targets) + "; leave out --target, or give the program");
 }
 
-constexpr std::string_view kVulkan = "vulkan";
+/// Its targets, and the driver that runs them.
+struct GpuFamily {
+  std::string_view name;
+  std::string_view driver;
+};
+constexpr GpuFamily kGpuFamilies[] = {{"vulkan", "vulkan"}, {"cuda", "cuda"}, {"amdgpu", "hip"}};
 
-/// Such as "cpu" for "cpu:aarch64".
-std::string familyOf(const std::string &target) { return target.substr(0, target.find(':')); }
+/// Such as "cpu" for "cpu:aarch64", and "vulkan" for "vulkan+int64".
+std::string familyOf(const std::string &target) {
+  return target.substr(0, target.find_first_of(":+"));
+}
+
+std::string_view driverOf(const std::string &target) {
+  const auto *family = std::ranges::find(kGpuFamilies, familyOf(target), &GpuFamily::name);
+  return family == std::end(kGpuFamilies) ? "cpu" : family->driver;
+}
+
+/// Makes the targets of `family` that name no chip stand for its device `index`.
+void aimAtDevice(std::vector<std::string> &targets, std::string_view family, size_t index) {
+  if (targets.empty())
+    targets.emplace_back(family);
+  for (std::string &target : targets)
+    if (index > 0 && target.substr(0, target.find('+')) == family)
+      target.insert(family.size(), ":" + std::to_string(index));
+}
 
 Module loadInterpreted(const Tool &tool, const Arguments &arguments, InputFile &file,
                        bool isModule) {
@@ -103,11 +124,15 @@ std::optional<std::string> chooseDevice(const Arguments &arguments) {
   std::vector<std::string> targets = arguments.all(kTargetFlag);
   if (targets.empty())
     return std::nullopt;
-  if (std::ranges::any_of(targets, [](const auto &t) { return familyOf(t) != kVulkan; }))
+  if (std::ranges::count(targets, "cpu", driverOf) > 0)
     return "cpu";
-  // "vulkan:1" is compiled for the device "vulkan://1".
-  std::string numbered = "vulkan://" + targets.front().substr(targets.front().find(':') + 1);
-  return parseDeviceName(numbered, kVulkan) ? numbered : std::string(kVulkan);
+  std::string driver(driverOf(targets.front()));
+  if (std::ranges::count(targets, driver, driverOf) < std::ssize(targets))
+    throw Error("the targets " + join(targets) + " are for different devices; give --device");
+  // "amdgpu:1" is compiled for the device "hip://1".
+  std::string chip = targets.front().substr(0, targets.front().find('+'));
+  std::string numbered = driver + "://" + chip.substr(chip.find(':') + 1);
+  return parseDeviceName(numbered, driver) ? numbered : driver;
 }
 
 bool isInterpreted(const Arguments &arguments) {
@@ -124,12 +149,10 @@ Arguments withImpliedTarget(Arguments arguments) {
     if (targets.size() > 1 || familyOf(targets.front()) == "cpu")
       throw Error("--device=sim simulates one GPU, such as --target=vulkan:baseline, but got " +
                   join(targets));
-  } else if (std::optional<size_t> index = parseDeviceName(device, kVulkan)) {
-    if (targets.empty())
-      targets.emplace_back(kVulkan);
-    if (*index > 0)
-      std::ranges::replace(targets, kVulkan, "vulkan:" + std::to_string(*index));
   }
+  for (auto [family, driver] : kGpuFamilies)
+    if (std::optional<size_t> index = parseDeviceName(device, driver))
+      aimAtDevice(targets, family, *index);
   arguments.replace(kTargetFlag, std::move(targets));
   return arguments;
 }

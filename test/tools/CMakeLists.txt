@@ -2,6 +2,7 @@ add_executable(tools_test
   CommandLineTest.cpp
   ComparisonTest.cpp
   ElementTest.cpp
+  LoadingTest.cpp
   NpyTest.cpp
   OutputFileTest.cpp
   PrintingTest.cpp
