@@ -4,6 +4,7 @@
 #define STEPWELL_TEST_RUNTIME_DEVICETEST_H
 
 #include "runtime/Driver.h"
+#include "test/runtime/ComputeStandIn.h"
 #include "test/runtime/StandIn.h"
 #include "test/runtime/Support.h"
 
@@ -32,6 +33,8 @@ protected:
     close();
     if (standIn)
       EXPECT_EQ(standIn->findLeaks(), std::vector<std::string>());
+    if (computeStandIn)
+      EXPECT_EQ(computeStandIn->findFaults(), std::vector<std::string>());
   }
 
   DeviceBuffer allocate(size_t bytes) {
@@ -63,6 +66,7 @@ protected:
   }
 
   std::optional<StandIn> standIn;
+  std::optional<ComputeStandIn> computeStandIn;
   std::optional<SharedObject> hostCode;
   std::unique_ptr<Device> device;
   std::unique_ptr<Executable> executable;

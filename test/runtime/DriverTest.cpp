@@ -1,5 +1,5 @@
 // The conformance suite: what runtime/Driver.h promises, on every driver. A new driver adds the
-// fixture's kernels, built for its device, to `fixtureVariant`.
+// fixture's kernels, built for its device, to `fixtureVariant`. CUDA and HIP are a test double.
 
 #include "test/runtime/DeviceTest.h"
 
@@ -12,6 +12,8 @@ protected:
     if (GetParam() == "vulkan_discrete") {
       standIn.emplace().becomeDiscrete();
       ASSERT_TRUE(succeeds(standIn->open(device)));
+    } else if (GetParam() == "cuda" || GetParam() == "hip") {
+      ASSERT_TRUE(succeeds(computeStandIn.emplace(GetParam()).open(device)));
     } else {
       ASSERT_TRUE(succeeds(openDevice(GetParam(), {sizeof(sw_device_options), 2}, device)));
     }
@@ -19,7 +21,8 @@ protected:
   }
 };
 
-INSTANTIATE_TEST_SUITE_P(Drivers, Conformance, testing::Values("cpu", "vulkan", "vulkan_discrete"),
+INSTANTIATE_TEST_SUITE_P(Drivers, Conformance,
+                         testing::Values("cpu", "vulkan", "vulkan_discrete", "cuda", "hip"),
                          [](const auto &info) { return info.param; });
 
 TEST_P(Conformance, BytesSurviveUploadCopyAndDownload) {

@@ -33,8 +33,9 @@ enum FixtureKernel {
   kFailingKernel,
 };
 
-/// The files in shaders/.
-enum FixtureShader { kMatmulShader, kFailingShader, kAddShader };
+/// The files in shaders/, and then those that only CUDA's or HIP's fixture has.
+enum FixtureShader { kMatmulShader, kFailingShader, kAddShader, kWideShader, kTileShader };
+inline constexpr const char *kShaderMessages[] = {"not this one", "failed on {}"};
 /// The own words of `kAddShader`, of which it reads the last.
 inline constexpr int64_t kAddWords = abi::kPushedWords - 3;
 

@@ -6,6 +6,7 @@
 
 #include <atomic>
 #include <fstream>
+#include <map>
 #include <random>
 #include <sstream>
 
@@ -103,12 +104,15 @@ std::string randomBytes(size_t count) {
 }
 
 ModuleVariant fixtureVariant(std::string_view deviceKind) {
-  static const std::string cpu = readFile(STEPWELL_CPU_FIXTURE);
-  static const std::string vulkan = readFile(STEPWELL_VULKAN_FIXTURE);
+  static const std::map<std::string_view, std::string> kObjects = {
+      {"cpu", readFile(STEPWELL_CPU_FIXTURE)},
+      {"vulkan", readFile(STEPWELL_VULKAN_FIXTURE)},
+      {"cuda", readFile(STEPWELL_CUDA_FIXTURE)},
+      {"hip", readFile(STEPWELL_HIP_FIXTURE)}};
   return {.target = std::string(deviceKind),
           .device = std::string(deviceKind),
           .architecture = std::string(kHostArchitecture),
-          .object = deviceKind == "cpu" ? cpu : vulkan};
+          .object = kObjects.at(deviceKind)};
 }
 
 ModuleDescription fixtureModule(const FunctionSignature &first) {
