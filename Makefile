@@ -34,10 +34,10 @@ test-long: ## The same, with the long sweeps and longer fuzzing
 bench: all ## Measure against OpenBLAS, oneDNN and IREE; takes BENCH_FLAGS
 	bench/run $(BENCH_FLAGS)
 
-gpu-kit: ## Write build/gpu-kit, which checks and times the GPU code on another machine
+gpu-kit: ## Write build/gpu-kit, which checks and times the GPU code on another machine; takes KIT_FLAGS
 	@$(INSTALL) build kit
 	$(call build,OFF)
-	@PYTHONPATH=bench $(PYTHON) scripts/make_gpu_kit.py
+	@PYTHONPATH=bench $(PYTHON) scripts/make_gpu_kit.py $(KIT_FLAGS)
 
 lint: ## Run clang-format, clang-tidy, ruff and mypy
 	@$(INSTALL) build test lint

@@ -1,26 +1,28 @@
 #!/bin/sh
 # Checks and times Stepwell's GPU code on this machine, and prints a report.
 #
-#   sh run.sh [--check] [--device=D] [--row=R]
+#   sh run.sh [--check | --race] [--device=D] [--row=R]
 #
 #   --check     Only check the answers; time nothing.
-#   --device=D  Only that device, such as vulkan://1. By default, every GPU that has a driver.
-#   --row=R     Only the code for that chip: a folder of modules/, such as vulkan-baseline.
+#   --race      Only time CUDA and HIP devices beside PyTorch and Triton.
+#   --device=D  Only that device, such as cuda://1. By default, every GPU that has a driver.
+#   --row=R     Only the code for that chip: a folder of modules/, such as cuda-sm_90. No race.
 #
-# Exits with 1 if an answer is wrong, a run fails, or nothing could run. It calls no program but
-# stepwell-run, which needs the system's C and C++ libraries.
+# Exits with 1 if an answer is wrong, a run fails, or nothing could run. The checks call no program but
+# stepwell-run, which needs the system's C and C++ libraries. The race needs python3 with PyTorch.
 
 set -u
 case $0 in */*) cd "${0%/*}" || exit 1 ;; esac
 
-timed=true wanted_device='' wanted_row='*'
+checked=true timed=true wanted_device='' wanted_row='*'
 for flag in "$@"; do
   case $flag in
   --check) timed=false ;;
+  --race) checked=false ;;
   --device=?*) wanted_device=${flag#*=} ;;
   --row=?*) wanted_row=${flag#*=} ;;
   *)
-    echo "usage: sh run.sh [--check] [--device=D] [--row=R]" >&2
+    echo "usage: sh run.sh [--check | --race] [--device=D] [--row=R]" >&2
     exit 1
     ;;
   esac
@@ -71,7 +73,9 @@ run_case() {
 }
 
 run_device() {
-  for folder in modules/"${device%%:*}"-*; do
+  case $device in hip*) family=amdgpu ;; *) family=${device%%:*} ;; esac
+  for folder in modules/"$family"-*; do
+    [ -d "$folder" ] || continue
     # shellcheck disable=SC2254 # It is a pattern.
     case ${folder#*/} in $wanted_row) ;; *) continue ;; esac
     printf '\n%s on %s\n' "${folder#*/}" "$device"
@@ -82,6 +86,35 @@ run_device() {
       *) run_case ;;
       esac
     done <cases.txt
+  done
+}
+
+race_device() {
+  case $device in vulkan*) return ;; esac
+  [ -d races ] || return
+  printf '\nthe race on %s\n' "$device"
+  if command -v python3 >/dev/null; then
+    python3 -m gpu_race "$device" </dev/null
+  else
+    echo "not raced: there is no python3"
+    (exit 77)
+  fi
+  case $? in
+  0) passed=$((passed + 1)) ;;
+  77) skipped=$((skipped + 1)) ;;
+  *) failed=$((failed + 1)) ;;
+  esac
+}
+
+# Runs a command with `device` and `description` set, for each GPU that is wanted.
+for_each_device() {
+  remaining=$devices$newline
+  while [ -n "$remaining" ]; do
+    description=${remaining%%"$newline"*}
+    remaining=${remaining#*"$newline"}
+    device=${description%% *}
+    case $device in cpu) continue ;; esac
+    case $wanted_device in '' | "$device" | "${device%://0}") "$1" ;; esac
   done
 }
 
@@ -100,21 +133,20 @@ case $(./stepwell-run check --device=vulkan origin.txt 2>&1) in
 esac
 echo "$devices"
 
-remaining=$devices$newline
-while [ -n "$remaining" ]; do
-  description=${remaining%%"$newline"*}
-  remaining=${remaining#*"$newline"}
-  device=${description%% *}
-  case $device in cpu) continue ;; esac
-  case $wanted_device in '' | "$device") run_device ;; esac
-done
+if $checked; then for_each_device run_device; fi
+if $timed && [ "$wanted_row" = '*' ]; then for_each_device race_device; fi
 
 echo
+for device in ${wanted_device:-vulkan cuda hip}; do
+  output=$(./stepwell-run check "--device=$device" origin.txt 2>&1)
+  case $output in *"there is no"*)
+    output=${output#*"there is no"}
+    echo "not checked: there is no${output%%"; 'stepwell'"*}"
+    ;;
+  esac
+done
 if [ $((passed + failed)) = 0 ]; then
-  echo "error: nothing ran: no GPU above is the one asked for, or can run the row asked for" >&2
-  ./stepwell-run check "--device=${wanted_device:-vulkan}" origin.txt 2>&1 | while read -r line; do
-    case $line in *"there is no"*) echo "$line" >&2 ;; esac
-  done
+  echo "error: nothing ran: no GPU above is the one asked for, or can run what was asked for" >&2
 fi
 echo "$passed passed, $failed failed, $skipped skipped"
 [ "$failed" = 0 ] && [ "$passed" != 0 ]

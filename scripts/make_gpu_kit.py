@@ -11,14 +11,16 @@ from pathlib import Path
 
 import numpy as np
 
+from gpu_race import cases as races
+from gpu_race.programs import write_program
 from harness import layers, processes
 from harness.errors import BenchError
 from harness.matmul import Matmul
 from harness.workload import Workload
 
 ROOT = Path(__file__).resolve().parent.parent
-MOST_BYTES = 40 << 20
-GPU_ROW = re.compile(r"^(vulkan:[a-z][a-z0-9]+) ", re.MULTILINE)
+MOST_BYTES = 60 << 20
+GPU_ROW = re.compile(r"^((?:vulkan|cuda|amdgpu):[a-z][a-z0-9_]+) ", re.MULTILINE)
 LOADER = Path(f"/usr/lib/{os.uname().machine}-linux-gnu/libvulkan.so.1")
 LOADER_LICENCE = Path("/usr/share/doc/libvulkan1/copyright")
 
@@ -40,6 +42,9 @@ class KitCase:
 CHECKED: list[Workload] = [
     *(Matmul(67, 131, 93, types) for types in ("f32", "f16", "bf16", "i8", "i32")),
     Matmul(130, 70, 203, transpose_lhs=True, transpose_rhs=True),
+    # Rows of whole vectors, which asynchronous copies and TMA need.
+    Matmul(200, 136, 328, "bf16"),
+    Matmul(136, 264, 200, "f16", transpose_lhs=True, transpose_rhs=True),
     Matmul(77, 150, 61, dynamic=True),
     Matmul(1, 301, 517, "f32xf16", transpose_rhs=True),
     layers.mlp(19, 50, 130),
@@ -96,17 +101,40 @@ def write_data(case: KitCase, kit: Path) -> list[str]:
 
 
 def compile_all(stepwell: Path, rows: list[str], kit: Path) -> None:
-    def compile_case(case: KitCase) -> None:
-        source = kit / f"{case.name}.mlir"
-        source.write_text(case.workload.program())
-        for row in rows:
-            module = kit / "modules" / row.replace(":", "-") / f"{case.name}.swm"
-            module.parent.mkdir(parents=True, exist_ok=True)
-            processes.run([stepwell, "compile", source, f"--target={row}", "-o", module])
+    def compile_one(module: Path, program: str, targets: list[str]) -> None:
+        module.parent.mkdir(parents=True, exist_ok=True)
+        source = module.with_suffix(".mlir")
+        source.write_text(program)
+        try:
+            processes.run(
+                [stepwell, "compile", source, *(f"--target={t}" for t in targets), "-o", module]
+            )
+        except BenchError as error:
+            raise BenchError(f"{module}: {error}") from None
         source.unlink()
 
+    jobs = [
+        (kit / "modules" / row.replace(":", "-") / f"{case.name}.swm", program, [row])
+        for case in CASES
+        for program in [case.workload.program()]
+        for row in rows
+    ]
+    # One module has all these rows, and the runtime picks the best for its chip.
+    if raced := [row for row in rows if not row.startswith("vulkan")]:
+        jobs += [
+            (kit / "races" / races.module_name(c), write_program(c), raced) for c in races.CASES
+        ]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        list(pool.map(compile_case, CASES))
+        list(pool.map(lambda job: compile_one(*job), jobs))
+
+
+def copy_race(programs: Path, kit: Path) -> None:
+    shutil.copy(programs.parent / "lib/libstepwell_runtime.so", kit)
+    unused = shutil.ignore_patterns("__pycache__", "programs.py")
+    shutil.copytree(ROOT / "bench/gpu_race", kit / "gpu_race", ignore=unused)
+    (kit / "harness").mkdir()
+    for name in ("__init__.py", "errors.py", "timing.py"):
+        shutil.copy(ROOT / "bench/harness" / name, kit / "harness")
 
 
 def describe_origin(stepwell: Path) -> str:
@@ -118,12 +146,14 @@ def describe_origin(stepwell: Path) -> str:
     return f"GPU kit of {version}, commit {commit}"
 
 
-def write_kit(programs: Path, kit: Path) -> int:
-    """Gives its size in bytes."""
+def write_kit(programs: Path, kit: Path, wanted: list[str]) -> int:
+    """For the `wanted` rows, or else for all. Gives its size in bytes."""
     stepwell = programs / "stepwell"
     rows = GPU_ROW.findall(processes.run([stepwell, "targets"]))
     if not rows:
         raise BenchError(f"{stepwell} lists no GPU target")
+    if unknown := set(wanted) - set(rows):
+        raise BenchError(f"{min(unknown)} is none of the GPU rows: {', '.join(rows)}")
     if kit.exists() and any(kit.iterdir()) and not (kit / "origin.txt").exists():
         raise BenchError(f"{kit} holds something else than a kit; name an empty folder")
     shutil.rmtree(kit, ignore_errors=True)
@@ -136,7 +166,8 @@ def write_kit(programs: Path, kit: Path) -> int:
         (kit / "loader").mkdir()
         shutil.copy(LOADER, kit / "loader")
         shutil.copy(LOADER_LICENCE, kit / "loader")
-    compile_all(stepwell, rows, kit)
+    copy_race(programs, kit)
+    compile_all(stepwell, wanted or rows, kit)
     lines = (f"{c.name}|{c.kind}|{c.workload.name}|{' '.join(write_data(c, kit))}\n" for c in CASES)
     (kit / "cases.txt").write_text("".join(lines))
     return sum(path.stat().st_size for path in kit.rglob("*") if path.is_file())
@@ -145,9 +176,13 @@ def write_kit(programs: Path, kit: Path) -> int:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", nargs="?", type=Path, default=Path("build/gpu-kit"))
-    kit = parser.parse_args().folder
+    parser.add_argument("--target", action="append", default=[], help="only this row; repeatable")
+    options = parser.parse_args()
+    kit = options.folder
     try:
-        size = write_kit(Path(os.environ.get("STEPWELL_BIN", ROOT / "build/bin")), kit)
+        size = write_kit(
+            Path(os.environ.get("STEPWELL_BIN", ROOT / "build/bin")), kit, options.target
+        )
     except (BenchError, OSError) as error:
         sys.exit(f"error: {error}")
     if size >= MOST_BYTES:

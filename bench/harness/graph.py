@@ -22,7 +22,7 @@ class Value:
 
 
 class Graph:
-    """One function, `main`. Its results are f32."""
+    """One function, `main`. It computes in f32."""
 
     def __init__(self) -> None:
         self.arguments: list[Value] = []
@@ -34,9 +34,9 @@ class Graph:
         self.arguments.append(Value(f"%arg{len(self.arguments)}", Tensor(shape, element)))
         return self.arguments[-1]
 
-    def emit(self, text: str, shape: Sequence[int]) -> Value:
+    def emit(self, text: str, shape: Sequence[int], element: str = "f32") -> Value:
         """Adds an op, in whose text `{}` is the result's type."""
-        value = Value(f"%v{len(self.lines)}", Tensor(tuple(shape), "f32"))
+        value = Value(f"%v{len(self.lines)}", Tensor(tuple(shape), element))
         self.lines.append(f"{value.name} = {text.replace('{}', value.type)}")
         return value
 
@@ -47,8 +47,8 @@ class Graph:
         literal = "0xFF800000" if number == -math.inf else f"{number:.9e}"
         return self.emit(f"arith.constant {literal} : f32", ()).name
 
-    def empty(self, shape: Sequence[int]) -> Value:
-        return self.emit("tensor.empty() : {}", shape)
+    def empty(self, shape: Sequence[int], element: str = "f32") -> Value:
+        return self.emit("tensor.empty() : {}", shape, element)
 
     def full(self, shape: Sequence[int], number: float) -> Value:
         scalar, empty = self.scalar(number), self.empty(shape)
@@ -101,6 +101,13 @@ class Graph:
         body = f"%y = {op} {', '.join(operands)} : f32"
         return self.generic(f"{','.join(indices)}->{letters}", body, *tensors)
 
+    def convert(self, x: Value, element: str) -> Value:
+        """From a narrower float to f32, or back."""
+        if x.tensor.element == element:
+            return x
+        op = "arith.extf" if element == "f32" else "arith.truncf"
+        return self.emit(f"{op} {x.name} : {x.type} to {{}}", x.shape, element)
+
     def reduce(self, op: str, x: Value, start: float, kept: str | None = None) -> Value:
         """Over the last dimension, or over all but those that `kept` names: i, j, ..."""
         kept = _letters(x)[:-1] if kept is None else kept
@@ -116,6 +123,19 @@ class Graph:
 
     def softmax(self, x: Value) -> Value:
         return self.named(f"linalg.softmax dimension({len(x.shape) - 1})", [x], self.empty(x.shape))
+
+    def attention(self, q: Value, k: Value, v: Value, *mask: Value) -> Value:
+        element = q.tensor.element
+        scale, start = self.scalar(q.shape[-1] ** -0.5), self.empty(q.shape, element)
+        maps = indexing_maps("hmdkn", "hmd", "hkd", "hkn", "", *["mk"] * len(mask), "hmn")
+        names = ", ".join([q.name, k.name, v.name, scale, *(x.name for x in mask)])
+        types = ", ".join([q.type, k.type, v.type, "f32", *(x.type for x in mask)])
+        return self.emit(
+            f"iree_linalg_ext.attention <{maps}> ins({names} : {types}) outs({start.name} : {{}})"
+            " {\n^bb0(%s: f32):\niree_linalg_ext.yield %s : f32\n} -> {}",
+            q.shape,
+            element,
+        )
 
     def linear(self, x: Value, weights: Value, bias: Value) -> Value:
         zeros = self.full((x.shape[0], weights.shape[1]), 0)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from .graph import Graph, Value, indexing_maps
+from .graph import Graph, Value
 from .workload import Array, Problem, Tensor
 
 
@@ -182,17 +182,6 @@ def layer_norm(rows: int, width: int) -> Layer:
 
 
 def attention(heads: int, rows: int, keys: int, depth: int, causal: bool = False) -> Layer:
-    def build(g: Graph, q: Value, k: Value, v: Value, *mask: Value) -> Value:
-        scale, start = g.scalar(depth**-0.5), g.empty(q.shape)
-        maps = indexing_maps("hmdkn", "hmd", "hkd", "hkn", "", *["mk"] * causal, "hmn")
-        names = ", ".join([q.name, k.name, v.name, scale, *(x.name for x in mask)])
-        types = ", ".join([q.type, k.type, v.type, "f32", *(x.type for x in mask)])
-        return g.emit(
-            f"iree_linalg_ext.attention <{maps}> ins({names} : {types}) outs({start.name} : {{}})"
-            " {\n^bb0(%s: f32):\niree_linalg_ext.yield %s : f32\n} -> {}",
-            q.shape,
-        )
-
     def reference(q: Array, k: Array, v: Array, *mask: Array) -> Array:
         return np.asarray(_softmax(q @ k.mT * depth**-0.5 + sum(mask)) @ v)
 
@@ -209,7 +198,7 @@ def attention(heads: int, rows: int, keys: int, depth: int, causal: bool = False
         [q, k, k, *[_f32(rows, keys)] * causal],
         3 + causal,
         q,
-        build,
+        Graph.attention,
         reference,
         _ways("attention"),
         prepare,

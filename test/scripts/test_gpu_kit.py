@@ -11,18 +11,30 @@ import pytest
 
 import make_gpu_kit
 import vulkan_drivers
+from gpu_race import cases as races
 
 # The kit is made once.
 pytestmark = pytest.mark.xdist_group("gpu-kit")
 SMALL_CASES = [case for case in make_gpu_kit.CASES if case.kind != "large"]
+ROWS = ["vulkan:baseline", "vulkan:ampere", "cuda:sm_90", "amdgpu:gfx942"]
+
+
+def make_kit(root, bin_dir, folder, *flags):
+    env = os.environ | {"PYTHONPATH": str(root / "bench"), "STEPWELL_BIN": str(bin_dir)}
+    subprocess.run([sys.executable, make_gpu_kit.__file__, folder, *flags], env=env, check=True)
+    return folder
 
 
 @pytest.fixture(scope="module")
 def original(root, bin_dir, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("kit")
-    env = os.environ | {"PYTHONPATH": str(root / "bench"), "STEPWELL_BIN": str(bin_dir)}
-    subprocess.run([sys.executable, make_gpu_kit.__file__, folder], env=env, check=True)
-    return folder
+    flags = (f"--target={row}" for row in ROWS)
+    return make_kit(root, bin_dir, tmp_path_factory.mktemp("kit"), *flags)
+
+
+@pytest.fixture
+def stand_in(bin_dir):
+    """The variables that put the test double, which runs no GPU code, in a driver's place."""
+    return lambda driver: {"LD_LIBRARY_PATH": str(bin_dir.parent / "lib/stand-in" / driver)}
 
 
 @pytest.fixture
@@ -51,10 +63,12 @@ def run(kit, *flags, driver="lavapipe", status=0, **variables):
     return done.stdout
 
 
-def test_it_is_small_and_has_every_case_for_every_row(original):
-    assert sum(path.stat().st_size for path in original.rglob("*")) < 40 << 20
-    rows = {path.name: len(list(path.iterdir())) for path in (original / "modules").iterdir()}
-    assert {f"vulkan-{chip}" for chip in ("baseline", "valhall", "rdna3", "ampere")} <= set(rows)
+@pytest.mark.long
+def test_it_is_small_and_has_every_case_for_every_row(root, bin_dir, tmp_path):
+    whole = make_kit(root, bin_dir, tmp_path / "kit")
+    assert sum(path.stat().st_size for path in whole.rglob("*")) < 60 << 20
+    rows = {path.name: len(list(path.iterdir())) for path in (whole / "modules").iterdir()}
+    assert {"vulkan-valhall", "cuda-sm_80", "cuda-sm_89", "amdgpu-gfx1201"} <= set(rows)
     assert set(rows.values()) == {len(make_gpu_kit.CASES)}
 
 
@@ -104,5 +118,34 @@ def test_it_brings_a_loader(kit, tmp_path):
 
 def test_running_nothing_is_a_failure(kit):
     report = run(kit, status=1, VK_ICD_FILENAMES="/nonexistent.json")
-    assert "there is no Vulkan device" in report
+    assert "not checked: there is no Vulkan device" in report
     assert "nothing ran" in run(kit, "--row=vulkan-abacus", status=1)
+
+
+def test_every_cuda_module_loads_and_launches_by_the_vendors_rules(kit, stand_in, command):
+    """The PTX declares the parameters, threads and version; the double holds launches to them."""
+    modules = [*(kit / "modules/cuda-sm_90").iterdir(), *(kit / "races").glob("*-2048*")]
+    assert len(list((kit / "races").iterdir())) == len(races.CASES)
+    for module in modules:
+        if "4096" not in module.name and "77x150" not in module.name:
+            done = command("stepwell-run")("bench", module, env=os.environ | stand_in("cuda"))
+            assert "on device" in done.stdout
+            assert "stand-in" not in done.stderr
+
+
+@pytest.mark.parametrize(("driver", "row"), [("cuda", "cuda-sm_90"), ("hip", "amdgpu-gfx942")])
+def test_a_vendors_rows_go_to_its_device_and_garbage_fails(kit, stand_in, driver, row):
+    keep_cases(kit, "f32-67x131x93")
+    report = run(kit, f"--device={driver}", status=1, **stand_in(driver))
+    assert re.search(rf"{row} on {driver}://0\n +f32 67x131x93 +FAILED\n", report)
+    assert f"the race on {driver}://0\nnot raced: there is no python3\n" in report
+    assert report.endswith("\n0 passed, 1 failed, 1 skipped\n")
+
+
+def test_the_race_starts_from_the_kit_alone_and_says_what_it_lacks(kit, stand_in, tmp_path):
+    (tmp_path / "python3").symlink_to(os.path.realpath(sys.executable))
+    (tmp_path / "torch.py").write_text("raise ImportError('absent')")
+    variables = {"PATH": str(tmp_path), "PYTHONPATH": str(tmp_path), **stand_in("cuda")}
+    report = run(kit, "--race", status=1, **variables)
+    assert re.search(r"not raced: .* has no PyTorch \(absent\)\n", report)
+    assert report.endswith("\n0 passed, 0 failed, 1 skipped\n")
