@@ -117,6 +117,8 @@ struct Shader {
   int64_t dynamicSharedBytes;
   const TensorMap *tensorMaps;
   int64_t tensorMapCount;
+  /// On Vulkan, the size that all its subgroups must have. Zero if any will do.
+  int64_t exactSubgroup;
 };
 
 struct LaunchEnv {

@@ -3,6 +3,7 @@
 #ifndef STEPWELL_RUNTIME_GPUFEATURES_H
 #define STEPWELL_RUNTIME_GPUFEATURES_H
 
+#include <algorithm>
 #include <charconv>
 #include <cstdint>
 #include <string>
@@ -29,6 +30,14 @@ struct GpuFeatures {
   int64_t sharedBytes = 16384;
   /// The storage buffers of one shader.
   int64_t buffers = 4;
+  /// `vulkanMemoryModel`, which cooperative matrices need.
+  int64_t memoryModel = 0;
+  /// See `kCooperativeShapes`.
+  int64_t f16In16x16x16 = 0;
+  int64_t i8In16x16x16 = 0;
+  int64_t i8In16x16x32 = 0;
+  int64_t f16In8x8x8 = 0;
+  int64_t i8In8x8x8 = 0;
 };
 
 struct GpuFeature {
@@ -48,7 +57,38 @@ inline constexpr GpuFeature kGpuFeatures[] = {
     {"threads", &GpuFeatures::threads},
     {"shared", &GpuFeatures::sharedBytes},
     {"buffers", &GpuFeatures::buffers},
+    {"memory-model", &GpuFeatures::memoryModel},
+    {"f16-16x16x16", &GpuFeatures::f16In16x16x16},
+    {"i8-16x16x16", &GpuFeatures::i8In16x16x16},
+    {"i8-16x16x32", &GpuFeatures::i8In16x16x32},
+    {"f16-8x8x8", &GpuFeatures::f16In8x8x8},
+    {"i8-8x8x8", &GpuFeatures::i8In8x8x8},
 };
+
+/// A product of cooperative matrices, with sums in f32 or i32, by a subgroup of exactly `lanes`.
+struct CooperativeShape {
+  int64_t GpuFeatures::*field;
+  bool ofIntegers;
+  /// Both m and n.
+  int64_t side;
+  int64_t k;
+  int64_t lanes;
+};
+
+inline constexpr CooperativeShape kCooperativeShapes[] = {
+    {&GpuFeatures::f16In16x16x16, false, 16, 16, 32},
+    {&GpuFeatures::i8In16x16x16, true, 16, 16, 32},
+    {&GpuFeatures::i8In16x16x32, true, 16, 32, 32},
+    {&GpuFeatures::f16In8x8x8, false, 8, 8, 8},
+    {&GpuFeatures::i8In8x8x8, true, 8, 8, 8},
+};
+
+/// Whether any is of integers, or of floats.
+inline bool hasCooperativeMatrices(const GpuFeatures &features, bool ofIntegers) {
+  return std::ranges::any_of(kCooperativeShapes, [&](const CooperativeShape &shape) {
+    return shape.ofIntegers == ofIntegers && features.*shape.field;
+  });
+}
 
 /// Such as "int64" and "threads=256". Leaves out what every device has.
 inline std::vector<std::string> spellFeatures(const GpuFeatures &features) {

@@ -123,16 +123,21 @@ install_python_packages() {
   echo "$wanted" >"$stamp"
 }
 
-# Debian's lavapipe is from 2022. The tests also use a recent one, and do without if it is absent.
+# Debian's lavapipe is from 2022. The tests also use a recent one, with a validation layer that knows
+# its cooperative matrices, and do without if it is absent.
 install_new_lavapipe() {
   command -v micromamba >/dev/null || return 0
+  local packages=(mesa-lavapipe vulkan-validation-layers)
   # Like a venv, it holds its own path.
-  [[ $(cat $LAVAPIPE/made-in 2>/dev/null) != "$PWD" ]] || return 0
-  echo "Installing with micromamba into $LAVAPIPE: mesa-lavapipe"
+  local stamp="$PWD ${packages[*]}"
+  [[ $(cat $LAVAPIPE/made-in 2>/dev/null) != "$stamp" ]] || return 0
+  echo "Installing with micromamba into $LAVAPIPE: ${packages[*]}"
   rm -rf $LAVAPIPE
   if micromamba create --yes --quiet --prefix "$PWD/$LAVAPIPE" --override-channels \
-    --channel conda-forge mesa-lavapipe; then
-    echo "$PWD" >$LAVAPIPE/made-in
+    --channel conda-forge "${packages[@]}"; then
+    # By its bare name, the loader would find Debian's.
+    sed -i 's|"libVkLayer|"../../../lib/libVkLayer|' $LAVAPIPE/share/vulkan/explicit_layer.d/*.json
+    echo "$stamp" >$LAVAPIPE/made-in
   else
     rm -rf $LAVAPIPE
     echo "warning: micromamba failed; the tests go on without the newer lavapipe" >&2

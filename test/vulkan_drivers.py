@@ -21,7 +21,7 @@ MANIFESTS = {
     "swiftshader": Path("/usr/lib/chromium/vk_swiftshader_icd.json"),
 }
 
-LAYER = Path("/usr/share/vulkan/explicit_layer.d/VkLayer_khronos_validation.json")
+LAYER = "share/vulkan/explicit_layer.d/VkLayer_khronos_validation.json"
 VALIDATION = {
     "VK_INSTANCE_LAYERS": "VK_LAYER_KHRONOS_validation",
     "VK_LAYER_ENABLES": "VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT",
@@ -34,14 +34,15 @@ def environment(driver, validate=True):
     manifest = MANIFESTS[driver]
     if not manifest.exists():
         return None
+    layer = (BUILD / "lavapipe" if driver == "lavapipe-new" else Path("/usr")) / LAYER
     # The loader passes over a missing layer in silence, and every test would pass unchecked.
-    if validate and not LAYER.exists():
-        raise FileNotFoundError(f"{LAYER} is missing; `make test` installs it")
+    if validate and not layer.exists():
+        raise FileNotFoundError(f"{layer} is missing; `make test` installs it")
     return {
         "VK_ICD_FILENAMES": str(manifest),
         # Mesa's layer for choosing among GPUs looks for a display, and complains if there is none.
         "NODEVICE_SELECT": "1",
-        **(VALIDATION if validate else {}),
+        **(VALIDATION | {"VK_LAYER_PATH": str(layer.parent)} if validate else {}),
     }
 
 

@@ -45,6 +45,11 @@ def Sw_AwaitCopiesOp : Sw_Op<"await_copies"> {
   let assemblyFormat = "$pending attr-dict";
 }
 
+def Sw_KeepOrderOp : Sw_Op<"keep_order"> {
+  let summary = "Asks that no instruction be scheduled across it. It changes no result";
+  let assemblyFormat = "attr-dict";
+}
+
 //===--- Hopper -------------------------------------------------------------------------------===//
 
 // A phased barrier is PTX's `mbarrier`: two words at an even `index`. Its phase ends when all its

@@ -6,12 +6,15 @@
 #include "compiler/Target/MachineCode.h"
 #include "compiler/Target/Target.h"
 
+#include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/DiagnosticPrinter.h"
+#include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Instructions.h"
 #include "llvm/IR/Module.h"
 #include "llvm/MC/TargetRegistry.h"
+#include "llvm/Support/KnownBits.h"
 #include "llvm/Target/TargetMachine.h"
 
 namespace stepwell {
@@ -66,6 +69,28 @@ static void annotate(llvm::Module &module, llvm::TargetMachine &machine) {
   }
 }
 
+/// Writes a word that is made of the halves of two others as a vector. Both chips have one
+/// instruction for that, and one that also rounds two floats, but LLVM finds them only in this
+/// form.
+static void joinHalvesAsVectors(llvm::Function &function) {
+  for (llvm::Instruction &instruction : llvm::instructions(function)) {
+    if (instruction.getOpcode() != llvm::Instruction::Or || !instruction.getType()->isIntegerTy(32))
+      continue;
+    for (unsigned which : {0, 1}) {
+      llvm::Value *low = instruction.getOperand(which);
+      llvm::Value *high = instruction.getOperand(1 - which);
+      if (llvm::computeKnownBits(low, function.getDataLayout()).countMinLeadingZeros() != 16 ||
+          llvm::computeKnownBits(high, function.getDataLayout()).countMinTrailingZeros() != 16)
+        continue;
+      llvm::IRBuilder<> b(&instruction);
+      llvm::Value *pair = b.CreateInsertElement(llvm::FixedVectorType::get(b.getInt16Ty(), 2),
+                                                b.CreateTrunc(low, b.getInt16Ty()), uint64_t{0});
+      pair = b.CreateInsertElement(pair, b.CreateTrunc(b.CreateLShr(high, 16), b.getInt16Ty()), 1);
+      instruction.replaceAllUsesWith(b.CreateBitCast(pair, b.getInt32Ty()));
+    }
+  }
+}
+
 FailureOr<std::string> compileComputeShaders(ModuleOp variant, CodeForm form) {
   Location nowhere = UnknownLoc::get(variant.getContext());
   bool isCuda = getFamily(getTarget(variant)) == Family::Cuda;
@@ -94,6 +119,7 @@ FailureOr<std::string> compileComputeShaders(ModuleOp variant, CodeForm form) {
     return failure();
   annotate(*module, *machine);
   optimize(*module, *machine);
+  llvm::for_each(*module, joinHalvesAsVectors);
 
   std::string code;
   if (form == CodeForm::LLVM)

@@ -28,6 +28,15 @@ std::vector<std::string> listNeeds(ModuleOp variant) {
   return spellFeatures(needs);
 }
 
+static int64_t findExactSubgroup(sw::ShaderAttr info) {
+  GpuFeatures needs;
+  addNeeds(info.getNeeds(), needs);
+  for (const CooperativeShape &shape : kCooperativeShapes)
+    if (needs.*shape.field)
+      return shape.lanes;
+  return 0;
+}
+
 LogicalResult embedShaders(ModuleOp variant, llvm::Module &module) {
   using llvm::Constant;
   llvm::LLVMContext &context = module.getContext();
@@ -51,8 +60,8 @@ LogicalResult embedShaders(ModuleOp variant, llvm::Module &module) {
   };
 
   auto *type = llvm::StructType::get(
-      context, {pointer, pointer, i64, i64, i64, i64, i64, pointer, i64, i64, pointer, i64});
-  static_assert(sizeof(abi::Shader) == 96);
+      context, {pointer, pointer, i64, i64, i64, i64, i64, pointer, i64, i64, pointer, i64, i64});
+  static_assert(sizeof(abi::Shader) == 104);
   SmallVector<Constant *> entries;
   bool shareCode = isLlvmGpu(getFamily(getTarget(variant)));
   Constant *code = nullptr;
@@ -75,7 +84,8 @@ LogicalResult embedShaders(ModuleOp variant, llvm::Module &module) {
          number(info.getHasRecord()), number(info.getWords()), define(list(pointer, messages)),
          number(info.getThreads()), number(info.getDynamicSharedBytes()),
          define(list(i64, llvm::map_to_vector(info.getTensorMaps(), number))),
-         number(static_cast<int64_t>(info.getTensorMaps().size() * 8 / sizeof(abi::TensorMap)))}));
+         number(static_cast<int64_t>(info.getTensorMaps().size() * 8 / sizeof(abi::TensorMap))),
+         number(findExactSubgroup(info))}));
   }
   define(list(type, entries), abi::kShadersSymbol);
   return success();

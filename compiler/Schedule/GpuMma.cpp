@@ -117,7 +117,8 @@ public:
     // Without copies that need no registers, it takes more subgroups on a core to hide the loads.
     int64_t mostSums = isCopied ? 128 : 64;
     int64_t subgroupsOnCore = isCopied ? 8 : 16;
-    chooseTile({16, 16}, {256, 256}, mostSums * 256);
+    chooseTile({16, 16}, {256, 256},
+               mostSums * std::min({8 * chip.subgroup, chip.threads, int64_t{256}}));
     int64_t area = tile[0] * tile[1];
     int64_t count = std::max(area / (mostSums * chip.subgroup), std::min<int64_t>(area / 256, 4));
     while (subgroups[0] * subgroups[1] < count)
@@ -181,7 +182,7 @@ private:
     if (!holdsForBoth(&Input::findDense))
       return {};
     chooseTile({64, 64}, {128, 256}, INT64_MAX);
-    for (const MatrixInstruction *other : getMatrixInstructions(chip.name)) {
+    for (const MatrixInstruction *other : getMatrixInstructions(chip)) {
       if (other->operands != Operands::Shared || other->factor != factor ||
           other->getN() != tile[1])
         continue;
@@ -235,7 +236,7 @@ std::optional<DenseOperand> findDenseOperand(const Contraction &contraction,
 sw::GpuMmaAttr scheduleGpuMma(const Contraction &contraction, const GpuChip &chip) {
   constexpr int64_t kShortest = 8;
   const MatrixInstruction *narrowest = nullptr;
-  for (const MatrixInstruction *row : getMatrixInstructions(chip.name))
+  for (const MatrixInstruction *row : getMatrixInstructions(chip))
     if (canMultiply(*row, contraction, chip) && (!narrowest || row->factor < narrowest->factor))
       narrowest = row;
   std::optional<MatmulShape> shape = findMatmulShape(contraction);
@@ -244,9 +245,22 @@ sw::GpuMmaAttr scheduleGpuMma(const Contraction &contraction, const GpuChip &chi
   return MmaScheduler(contraction, *shape, chip, *narrowest).run();
 }
 
+/// An upper bound.
+static int64_t countSharedBytes(sw::GpuMmaAttr schedule, const MatrixInstruction &row) {
+  constexpr int64_t kBarrierBytes = 16;
+  int64_t stage = row.operands == Operands::Shared ? kBarrierBytes : 0;
+  bool isOpaque = row.operands == Operands::Opaque;
+  for (int64_t wide : schedule.getTile()) {
+    int64_t padding = isOpaque ? std::max(wide, schedule.getDepth()) * kChunkBits : 0;
+    stage += (wide * schedule.getDepth() * getBits(row.factor) + padding) / 8;
+  }
+  int64_t squares = isOpaque ? 2 * llvm::product_of(schedule.getSubgroups()) : 0;
+  return schedule.getStages() * stage + squares * 4 * row.getM() * row.getN();
+}
+
 bool fits(sw::GpuMmaAttr schedule, Operation *mainOp, const GpuChip &chip) {
   std::optional<Contraction> contraction = Contraction::match(mainOp);
-  const MatrixInstruction *row = findMatrixInstruction(chip.name, schedule.getInstruction());
+  const MatrixInstruction *row = findMatrixInstruction(chip, schedule.getInstruction());
   ArrayRef<int64_t> subgroups = schedule.getSubgroups();
   ArrayRef<int64_t> tile = schedule.getTile();
   auto isWithin = [](int64_t x, int64_t most) { return x >= 1 && x <= most; };
@@ -264,10 +278,7 @@ bool fits(sw::GpuMmaAttr schedule, Operation *mainOp, const GpuChip &chip) {
 
   int64_t bits = schedule.getDepth() * getBits(row->factor);
   int64_t length = contraction->getStaticSize(schedule.getK());
-  // The rest is for Hopper's barriers.
-  int64_t shared = schedule.getStages() *
-                   ((tile[0] + tile[1]) * bits / 8 + (row->operands == Operands::Shared ? 16 : 0));
-  if (bits < kShortStepBits || shared > chip.sharedBytes ||
+  if (bits < kShortStepBits || countSharedBytes(schedule, *row) > chip.sharedBytes ||
       (schedule.getSplits() > 1 && length < schedule.getSplits() * schedule.getDepth()))
     return false;
 

@@ -58,7 +58,7 @@ sw::GpuMmaAttentionAttr scheduleGpuMmaAttention(sw::AttentionOp op, const GpuChi
   constexpr int64_t kFewestRows = 4;
   // Of a thread's 256, which leaves room for operands, addresses and masks.
   constexpr int64_t kMostRegisters = 168;
-  SmallVector<const MatrixInstruction *> all = getMatrixInstructions(chip.name);
+  SmallVector<const MatrixInstruction *> all = getMatrixInstructions(chip);
   const auto *found =
       llvm::find_if(all, [&](const MatrixInstruction *x) { return canMultiply(*x, op); });
   int64_t rows = roundToPower(estimateSize(op, Role::Row, kAssumedSize), 128);
@@ -91,7 +91,7 @@ sw::GpuMmaAttentionAttr scheduleGpuMmaAttention(sw::AttentionOp op, const GpuChi
 
 bool fits(sw::GpuMmaAttentionAttr schedule, Operation *mainOp, const GpuChip &chip) {
   auto op = dyn_cast<sw::AttentionOp>(mainOp);
-  const MatrixInstruction *row = findMatrixInstruction(chip.name, schedule.getInstruction());
+  const MatrixInstruction *row = findMatrixInstruction(chip, schedule.getInstruction());
   ArrayRef<int64_t> tile = schedule.getTile();
   if (!op || !row || !canMultiply(*row, op) || op.isOnline() || !op.getArithmeticType().isF32() ||
       llvm::is_contained(op.getStaticLoopRanges(), 0) || getStagedDepth(op) > kMostDepth ||

@@ -18,6 +18,11 @@ static GpuFeatures ofDesktop(int64_t sharedBytes) {
           .buffers = 32};
 }
 
+static GpuChip withMatrices(GpuFeatures features, int64_t GpuFeatures::*ofIntegers) {
+  features.memoryModel = features.f16In16x16x16 = features.*ofIntegers = 1;
+  return {features};
+}
+
 static GpuChip ofCompute(int64_t subgroup, int64_t sharedKiB, int64_t cores, int64_t banks = 32,
                          std::array<int64_t, 4> wideReadLanes = {}, int64_t dies = 1) {
   GpuChip chip = {ofDesktop(sharedKiB << 10)};
@@ -43,8 +48,10 @@ ArrayRef<GpuRow> getGpuRows() {
       {Vulkan, "baseline", "any Vulkan 1.1 device", {{}, true, 64}},
       // Its shared memory is a part of its cache.
       {Vulkan, "valhall", "Arm Mali of the Valhall generation", {kValhall, false, 64}},
-      {Vulkan, "rdna3", "AMD Radeon RX 7000", {ofDesktop(65536)}},
-      {Vulkan, "ampere", "NVIDIA from the RTX 30 and the A100 on", {ofDesktop(49152)}},
+      {Vulkan, "rdna3", "AMD Radeon RX 7000",
+       withMatrices(ofDesktop(65536), &GpuFeatures::i8In16x16x16)},
+      {Vulkan, "ampere", "NVIDIA from the RTX 30 and the A100 on",
+       withMatrices(ofDesktop(49152), &GpuFeatures::i8In16x16x32)},
       {Vulkan, "hardware", "", {}},
       {Vulkan, "software", "", {{}, false, 256, true}},
       {Amdgpu, "gfx90a", "AMD Instinct MI200", ofCompute(64, 64, 110, 32, kEights)},
@@ -122,6 +129,16 @@ static llvm::Expected<sw::TargetAttr> resolveVulkan(MLIRContext *context, String
   return makeTarget(context, name, chip, llvm::join(spellFeatures(features), ","));
 }
 
+/// A CUDA driver compiles the PTX of an earlier chip, if that asks for no more shared memory.
+static StringRef findNearestRow(StringRef chip) {
+  StringRef digits = chip;
+  int number = 0;
+  if (findRow(Family::Cuda, chip) || !digits.consume_front("sm_") ||
+      digits.getAsInteger(10, number) || number < 80)
+    return chip;
+  return number < 89 ? "sm_86" : "sm_89";
+}
+
 static constexpr StringLiteral kTf32 = "tf32";
 
 llvm::Expected<sw::TargetAttr> resolveGpuTarget(MLIRContext *context, StringRef name,
@@ -130,7 +147,17 @@ llvm::Expected<sw::TargetAttr> resolveGpuTarget(MLIRContext *context, StringRef 
   if (family == Family::Vulkan)
     return resolveVulkan(context, name, chip, wanted);
   bool isCuda = family == Family::Cuda;
-  if (!findRow(family, chip)) {
+  std::string found;
+  if (size_t index = 0; chip.empty() || !chip.getAsInteger(10, index)) {
+    StringRef example = isCuda ? "cuda:sm_80" : "amdgpu:gfx942";
+    if (std::string problem = findComputeChip(getDriverName(family), index, found);
+        !problem.empty())
+      return makeNoDeviceError(name, problem, example);
+    chip = findNearestRow(found);
+    if (!findRow(family, chip))
+      return llvm::createStringError("this machine's GPU is a " + chip +
+                                     ", which has no target; try --device=vulkan");
+  } else if (!findRow(family, chip)) {
     return makeUnknownTargetError(name);
   }
   for (StringRef feature : wanted)

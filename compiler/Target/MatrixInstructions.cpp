@@ -105,6 +105,23 @@ static MatrixInstruction wgmma(Factor factor, int64_t n) {
           MatrixInstruction::Operands::Shared};
 }
 
+static MatrixInstruction cooperative(const CooperativeShape &shape) {
+  TileLayout whole = {{{shape.lanes, TileLayout::kCopies, 1}},
+                      {{shape.k, kColumn, 1}, {shape.side, kRow, 1}}};
+  int64_t across = shape.side / 4;
+  return {
+      formatv("vulkan_{0}_{1}x{1}x{2}", shape.ofIntegers ? "i8" : "f16", shape.side, shape.k),
+      "",
+      shape.ofIntegers ? I8 : F16,
+      shape.k,
+      whole,
+      whole,
+      TileLayout::spread({shape.side, shape.side}, {shape.lanes / across, across}, {1, 4}, kColumn),
+      "",
+      MatrixInstruction::Operands::Opaque,
+      shape.field};
+}
+
 static std::vector<MatrixInstruction> makeRows() {
   std::vector<MatrixInstruction> rows;
   // The smaller square draws less power, so that these chips keep a higher clock.
@@ -133,6 +150,7 @@ static std::vector<MatrixInstruction> makeRows() {
   for (Factor factor : {I8, E4M3, F16, BF16, TF32})
     for (int64_t n : {256, 128, 64})
       rows.push_back(wgmma(factor, n));
+  llvm::append_range(rows, llvm::map_range(kCooperativeShapes, cooperative));
   return rows;
 }
 
@@ -141,14 +159,18 @@ ArrayRef<MatrixInstruction> getMatrixInstructions() {
   return kRows;
 }
 
-SmallVector<const MatrixInstruction *> getMatrixInstructions(StringRef chip) {
-  return llvm::filter_to_vector(llvm::make_pointer_range(getMatrixInstructions()),
-                                [&](const MatrixInstruction *row) {
-                                  return llvm::is_contained(llvm::split(row->chips, ' '), chip);
-                                });
+SmallVector<const MatrixInstruction *> getMatrixInstructions(const GpuChip &chip) {
+  auto isOffered = [&](const MatrixInstruction *row) {
+    if (!row->feature)
+      return llvm::is_contained(llvm::split(row->chips, ' '), chip.name);
+    // A CPU is quicker with plain products.
+    return chip.*row->feature && chip.memoryModel && chip.subgroup == row->countLanes() &&
+           !chip.isSoftware;
+  };
+  return llvm::filter_to_vector(llvm::make_pointer_range(getMatrixInstructions()), isOffered);
 }
 
-const MatrixInstruction *findMatrixInstruction(StringRef chip, StringRef name) {
+const MatrixInstruction *findMatrixInstruction(const GpuChip &chip, StringRef name) {
   for (const MatrixInstruction *row : getMatrixInstructions(chip))
     if (row->name == name)
       return row;

@@ -3,6 +3,7 @@
 #ifndef STEPWELL_COMPILER_TARGET_MATRIXINSTRUCTIONS_H
 #define STEPWELL_COMPILER_TARGET_MATRIXINSTRUCTIONS_H
 
+#include "compiler/Target/GpuChip.h"
 #include "compiler/Target/TileLayout.h"
 
 namespace stepwell {
@@ -20,7 +21,8 @@ struct MatrixInstruction {
     Registers,
     /// Whole tiles in shared memory. Only `c` is given.
     Shared,
-    /// Registers in a layout that only the driver knows. Only the extents of the layouts count.
+    /// Vulkan's cooperative matrices, whose layouts only the driver knows. `c` is how lanes read
+    /// the sums back from shared memory.
     Opaque,
   };
 
@@ -40,13 +42,15 @@ struct MatrixInstruction {
   /// The end of the name of AMD's intrinsic, or the PTX instruction.
   std::string code;
   Operands operands = Operands::Registers;
+  /// What a Vulkan chip needs for it.
+  int64_t GpuFeatures::*feature = nullptr;
 };
 
 /// A chip's rows for one kind of factor are in the order in which they are preferred.
 ArrayRef<MatrixInstruction> getMatrixInstructions();
-SmallVector<const MatrixInstruction *> getMatrixInstructions(StringRef chip);
+SmallVector<const MatrixInstruction *> getMatrixInstructions(const GpuChip &chip);
 /// Null if `chip` lacks it.
-const MatrixInstruction *findMatrixInstruction(StringRef chip, StringRef name);
+const MatrixInstruction *findMatrixInstruction(const GpuChip &chip, StringRef name);
 
 } // namespace stepwell
 

@@ -4,8 +4,10 @@
 #include "runtime/Vulkan/Adapter.h"
 
 #include "runtime/Text.h"
+#include "runtime/Vulkan/CooperativeMatrix.h"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 namespace stepwell::vulkan {
@@ -25,7 +27,33 @@ struct FeatureStructs {
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_8BIT_STORAGE_FEATURES};
   VkPhysicalDeviceShaderIntegerDotProductFeatures dot{
       VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_INTEGER_DOT_PRODUCT_FEATURES};
+
+  /// What cooperative matrices need.
+  MatrixFeatures matrices;
+  VkPhysicalDeviceVulkanMemoryModelFeatures memoryModel{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_MEMORY_MODEL_FEATURES};
+  VkPhysicalDeviceShaderFloat16Int8Features narrow{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_FLOAT16_INT8_FEATURES};
+  VkPhysicalDeviceSubgroupSizeControlFeatures sizes{
+      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_FEATURES};
+
+  void chainThoseOfMatrices() {
+    chain(core, matrices);
+    chain(core, memoryModel);
+    chain(core, narrow);
+    chain(core, sizes);
+  }
+
+  std::array<VkBool32 *, 6> listThoseOfMatrices() {
+    return {&matrices.cooperativeMatrix, &memoryModel.vulkanMemoryModel,
+            &narrow.shaderFloat16,       &narrow.shaderInt8,
+            &sizes.subgroupSizeControl,  &sizes.computeFullSubgroups};
+  }
 };
+
+constexpr std::array<const char *, 4> kMatrixExtensions = {
+    kMatrixExtension, VK_KHR_VULKAN_MEMORY_MODEL_EXTENSION_NAME,
+    VK_KHR_SHADER_FLOAT16_INT8_EXTENSION_NAME, VK_EXT_SUBGROUP_SIZE_CONTROL_EXTENSION_NAME};
 
 class Extensions {
 public:
@@ -51,13 +79,38 @@ void readFeatures(const Functions &vk, const Extensions &extensions, Adapter &ad
     chain(found.core, found.storage8);
   if (extensions.has(VK_KHR_SHADER_INTEGER_DOT_PRODUCT_EXTENSION_NAME))
     chain(found.core, found.dot);
+  if (std::ranges::all_of(kMatrixExtensions,
+                          [&](const char *name) { return extensions.has(name); }))
+    found.chainThoseOfMatrices();
   vk.vkGetPhysicalDeviceFeatures2(adapter.handle, &found.core);
 
+  adapter.features.memoryModel =
+      std::ranges::all_of(found.listThoseOfMatrices(), [](const VkBool32 *x) { return *x; });
   adapter.features.int64 = found.core.features.shaderInt64;
   adapter.features.float64 = found.core.features.shaderFloat64;
   adapter.features.storage8 = found.storage8.storageBuffer8BitAccess;
   adapter.features.storage16 = found.storage16.storageBuffer16BitAccess;
   adapter.features.dot = found.dot.shaderIntegerDotProduct;
+}
+
+/// Those for subgroups of the least size, which is the one that the compiler counts on.
+void readMatrixShapes(const Functions &vk, Adapter &adapter) {
+  uint32_t count = 0;
+  vk.listMatrixProperties(adapter.handle, &count, nullptr);
+  std::vector<MatrixProperties> all(count);
+  vk.listMatrixProperties(adapter.handle, &count, all.data());
+  for (const CooperativeShape &shape : kCooperativeShapes) {
+    using enum MatrixProperties::Component;
+    std::array components = shape.ofIntegers ? std::array{Signed8, Signed8, Signed32, Signed32}
+                                             : std::array{Float16, Float16, Float32, Float32};
+    auto matches = [&](const MatrixProperties &one) {
+      return one.m == shape.side && one.n == shape.side && one.k == shape.k && !one.saturates &&
+             one.scope == MatrixProperties::kSubgroupScope &&
+             std::ranges::equal(one.components, components);
+    };
+    adapter.features.*shape.field =
+        adapter.features.subgroup == shape.lanes && std::ranges::any_of(all, matches);
+  }
 }
 
 /// Returns the driver's name and version, if it tells them.
@@ -94,6 +147,9 @@ std::string readProperties(const Functions &vk, const Extensions &extensions, Ad
   features.sharedBytes = limits.maxComputeSharedMemorySize;
   features.buffers = std::min({limits.maxPerStageDescriptorStorageBuffers,
                                limits.maxDescriptorSetStorageBuffers, limits.maxPerStageResources});
+  if (features.memoryModel && vk.listMatrixProperties &&
+      (sizes.requiredSubgroupSizeStages & VK_SHADER_STAGE_COMPUTE_BIT))
+    readMatrixShapes(vk, adapter);
   adapter.maxAllocationBytes = allocation.maxMemoryAllocationSize;
   std::string version = driver.driverInfo;
   return driver.driverName + (version.empty() ? "" : " " + version);
@@ -154,6 +210,12 @@ VkResult Adapter::createDevice(const Functions &vk, VkDevice &device) const {
   }
   if (features.floatControls)
     extensions.push_back(VK_KHR_SHADER_FLOAT_CONTROLS_EXTENSION_NAME);
+  if (features.memoryModel) {
+    wanted.chainThoseOfMatrices();
+    for (VkBool32 *feature : wanted.listThoseOfMatrices())
+      *feature = VK_TRUE;
+    extensions.insert(extensions.end(), kMatrixExtensions.begin(), kMatrixExtensions.end());
+  }
 
   float priority = 1;
   VkDeviceQueueCreateInfo queue{.sType = VK_STRUCTURE_TYPE_DEVICE_QUEUE_CREATE_INFO,

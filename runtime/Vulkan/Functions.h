@@ -67,10 +67,15 @@
 
 namespace stepwell::vulkan {
 
+struct MatrixProperties;
+
 struct Functions {
 #define STEPWELL_DECLARE(name) PFN_##name name = nullptr;
   STEPWELL_VULKAN_FUNCTIONS(STEPWELL_DECLARE)
 #undef STEPWELL_DECLARE
+
+  /// Null if no device has cooperative matrices.
+  VkResult (*listMatrixProperties)(VkPhysicalDevice, uint32_t *, MatrixProperties *) = nullptr;
 };
 
 } // namespace stepwell::vulkan

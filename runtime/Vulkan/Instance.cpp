@@ -48,6 +48,7 @@ Status Instance::start(PFN_vkGetInstanceProcAddr lookUp) {
 #undef STEPWELL_FIND
   if (missing)
     return {SW_NOT_FOUND, std::string("the Vulkan loader is older than 1.1: it lacks ") + missing};
+  find(vk.listMatrixProperties, "vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR");
   return findAdapters();
 }
 

@@ -64,6 +64,13 @@ Status Pipelines::compile(Pipeline &pipeline) const {
                 .module = module,
                 .pName = pipeline.shader->name},
       .layout = pipeline.layout};
+  VkPipelineShaderStageRequiredSubgroupSizeCreateInfo size{
+      .sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_REQUIRED_SUBGROUP_SIZE_CREATE_INFO,
+      .requiredSubgroupSize = static_cast<uint32_t>(pipeline.shader->exactSubgroup)};
+  if (size.requiredSubgroupSize != 0) {
+    compute.stage.pNext = &size;
+    compute.stage.flags = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT;
+  }
   return pipeline.handle.create(gpu, "compile it", vk.vkCreateComputePipelines,
                                 *gpu.pipelineCache.address(), 1U, &compute);
 }

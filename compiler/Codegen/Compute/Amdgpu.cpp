@@ -34,6 +34,8 @@ public:
     fence(LLVM::AtomicOrdering::acquire);
   }
 
+  void keepOrder() override { call("sched.barrier", nullptr, shader.constant(0)); }
+
   Value shuffle(Value word, int64_t distance) override {
     // A swizzle stays within 32 lanes. Its pattern has 5 bits each to AND, OR and XOR a lane with.
     if (distance < 32)

@@ -49,6 +49,23 @@ Value ComputeShader::callIntrinsic(const Twine &name, Type result, ValueRange op
   return result ? call->getResult(0) : nullptr;
 }
 
+/// Moves past `fence` all arithmetic that is not needed before it, such as what unpacks a load.
+static void sinkArithmetic(sw::KeepOrderOp fence) {
+  Block *block = fence->getBlock();
+  DenseSet<Operation *> stays;
+  for (Operation &op : llvm::make_early_inc_range(
+           llvm::make_range(std::next(fence->getReverseIterator()), block->rend()))) {
+    if (isPure(&op) && !isa<sw::MmaOp, gpu::ShuffleOp>(op) && !op.use_empty() &&
+        llvm::none_of(op.getUsers(), [&](Operation *user) {
+          return stays.contains(block->findAncestorOpInBlock(*user)) ||
+                 user == block->getTerminator();
+        }))
+      op.moveAfter(fence);
+    else
+      stays.insert(&op);
+  }
+}
+
 namespace {
 
 class ComputeBuilder {
@@ -75,6 +92,9 @@ public:
     b.setInsertionPointToEnd(&entry);
     LLVM::ReturnOp::create(b, ValueRange());
 
+    SmallVector<sw::KeepOrderOp> fences;
+    shader.function.walk([&](sw::KeepOrderOp fence) { fences.push_back(fence); });
+    llvm::for_each(fences, sinkArithmetic);
     SmallVector<Operation *> ops;
     shader.function.walk([&](Operation *op) { ops.push_back(op); });
     for (Operation *op : ops) {
@@ -232,7 +252,7 @@ private:
 
   Value lowerMma(sw::MmaOp op) {
     if (op.getLanes() > 1)
-      return vendor->multiply(*findMatrixInstruction(shader.chip.name, op.getInstruction()), op);
+      return vendor->multiply(*findMatrixInstruction(shader.chip, op.getInstruction()), op);
     auto asWord = [&](Value vector) { return LLVM::BitcastOp::create(b, i32, vector); };
     Value lhs = asWord(op.getLhs());
     Value rhs = asWord(op.getRhs());
@@ -260,6 +280,10 @@ private:
         })
         .Case([&](gpu::BarrierOp) {
           vendor->meet();
+          return Values();
+        })
+        .Case([&](sw::KeepOrderOp) {
+          vendor->keepOrder();
           return Values();
         })
         .Case([&](sw::AssertOp check) {

@@ -177,7 +177,7 @@ private:
   }
 
   Value lowerMmaAsync(sw::MmaAsyncOp op) {
-    const MatrixInstruction &row = *findMatrixInstruction(shader.chip.name, op.getInstruction());
+    const MatrixInstruction &row = *findMatrixInstruction(shader.chip, op.getInstruction());
     // It adds to the sums. Floats then have the signs of the two operands, and 16-bit ones whether
     // each is transposed.
     std::string modes = row.factor == Factor::I8 ? "1" : "1, 1, 1";

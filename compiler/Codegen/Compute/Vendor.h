@@ -48,6 +48,7 @@ public:
   virtual Value readThread() = 0;
   virtual Value readWorkgroup() = 0;
   virtual void meet() = 0;
+  virtual void keepOrder() {}
   /// The word of the lane whose number is this one's XOR `distance`.
   virtual Value shuffle(Value word, int64_t distance) = 0;
   /// To about 2 units in the last place.

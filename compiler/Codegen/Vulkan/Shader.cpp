@@ -3,6 +3,7 @@
 // do the arithmetic and the control flow.
 
 #include "compiler/Codegen/Vulkan/Shader.h"
+#include "compiler/Codegen/Vulkan/Matrices.h"
 
 #include "compiler/Codegen/GPU/Launches.h"
 #include "compiler/Codegen/Passes.h"
@@ -45,6 +46,13 @@ static spirv::VerCapExtAttr describeNeeds(MLIRContext *context, const GpuFeature
       Extension::SPV_KHR_integer_dot_product);
   add(needs.floatControls, Capability::SignedZeroInfNanPreserve, Extension::SPV_KHR_float_controls);
   add(needs.subgroup > 1, {Capability::GroupNonUniform, Capability::GroupNonUniformShuffle});
+  add(needs.memoryModel, Capability::VulkanMemoryModel, Extension::SPV_KHR_vulkan_memory_model);
+  bool ofIntegers = hasCooperativeMatrices(needs, true);
+  bool ofFloats = hasCooperativeMatrices(needs, false);
+  add(ofIntegers, Capability::Int8);
+  add(ofFloats, Capability::Float16);
+  add(ofIntegers || ofFloats, Capability::CooperativeMatrixKHR,
+      Extension::SPV_KHR_cooperative_matrix);
   return spirv::VerCapExtAttr::get(spirv::Version::V_1_3, capabilities, extensions, context);
 }
 
@@ -64,16 +72,18 @@ namespace {
 
 class ShaderBuilder {
 public:
-  ShaderBuilder(Emitter &at, gpu::LaunchOp launch, StringRef name)
+  ShaderBuilder(Emitter &at, gpu::LaunchOp launch, StringRef name, bool usesMemoryModel)
       : launch(launch), interface(launch), b(launch.getLoc(), launch), i32(b.getI32Type()),
         module(spirv::ModuleOp::create(at, spirv::AddressingModel::Logical,
-                                       spirv::MemoryModel::GLSL450, std::nullopt,
-                                       (name + ".shader").str())) {
+                                       usesMemoryModel ? spirv::MemoryModel::Vulkan
+                                                       : spirv::MemoryModel::GLSL450,
+                                       std::nullopt, (name + ".shader").str())) {
     b.setInsertionPointToEnd(module.getBody());
     function = spirv::FuncOp::create(b, b.getLoc(), name, b.getFunctionType({}, {}));
     b.setInsertionPointToStart(function.addEntryBlock());
     needs.threads = *getConstantIntValue(launch.getBlockSizeX());
     needs.sharedBytes = 0;
+    needs.memoryModel = usesMemoryModel;
     needs.buffers = interface.slotCount + (interface.hasRecord ? 1 : 0);
   }
 
@@ -85,6 +95,8 @@ public:
                                  std::prev(body.end()));
     b.setInsertionPointToEnd(&entry);
     spirv::ReturnOp::create(b);
+    if (needs.memoryModel)
+      convertMatrixTypes(function, needs);
 
     SmallVector<Operation *> ops;
     function.walk<WalkOrder::PreOrder>([&](Operation *op) { ops.push_back(op); });
@@ -212,9 +224,35 @@ private:
     return true;
   }
 
+  /// Under Vulkan's memory model, a barrier orders only the accesses that say so.
+  spirv::MemoryAccessAttr describeAccess(Value buffer) {
+    return needs.memoryModel && sharedVariables.contains(buffer)
+               ? b.getAttr<spirv::MemoryAccessAttr>(spirv::MemoryAccess::NonPrivatePointer)
+               : nullptr;
+  }
+
+  /// The widest that needs no further feature.
+  spirv::Scope getAtomicScope() const {
+    return needs.memoryModel ? spirv::Scope::QueueFamily : spirv::Scope::Device;
+  }
+
+  /// Shared arrays are of single words, so a vector there is one access for each.
+  SmallVector<Value> locateParts(Value buffer, Value index, Type type) {
+    auto vector = dyn_cast<VectorType>(type);
+    if (!vector || !sharedVariables.contains(buffer))
+      return {locate(buffer, index, type)};
+    return llvm::map_to_vector(llvm::seq(vector.getNumElements()), [&](int64_t i) {
+      return locate(buffer, (Index(b, index) + i).get(b), i32);
+    });
+  }
+
   bool lowerLoad(Operation *op) {
     Type type = op->getResult(0).getType();
-    Value value = spirv::LoadOp::create(b, locate(op->getOperand(0), op->getOperand(1), type));
+    Values parts = locateParts(op->getOperand(0), op->getOperand(1), type);
+    for (Value &part : parts)
+      part = spirv::LoadOp::create(b, part, describeAccess(op->getOperand(0)));
+    Value value =
+        parts.size() == 1 ? parts.front() : spirv::CompositeConstructOp::create(b, type, parts);
     return replace(op, isHeldInWord(type) ? spirv::UConvertOp::create(b, i32, value) : value);
   }
 
@@ -223,7 +261,13 @@ private:
     Value value = get(op->getOperand(0));
     if (isHeldInWord(type))
       value = spirv::UConvertOp::create(b, type, value);
-    spirv::StoreOp::create(b, locate(op->getOperand(1), op->getOperand(2), type), value);
+    Values parts = locateParts(op->getOperand(1), op->getOperand(2), type);
+    for (auto [i, place] : llvm::enumerate(parts)) {
+      Value part = parts.size() == 1
+                       ? value
+                       : spirv::CompositeExtractOp::create(b, value, static_cast<int32_t>(i));
+      spirv::StoreOp::create(b, place, part, describeAccess(op->getOperand(1)), nullptr);
+    }
     return true;
   }
 
@@ -250,7 +294,7 @@ private:
     checks.lower(
         b, check,
         [&](int64_t word, Value value) {
-          return spirv::AtomicExchangeOp::create(b, locateInRecord(word), spirv::Scope::Device,
+          return spirv::AtomicExchangeOp::create(b, locateInRecord(word), getAtomicScope(),
                                                  spirv::MemorySemantics::None, value);
         },
         [&](int64_t word, Value value) { spirv::StoreOp::create(b, locateInRecord(word), value); });
@@ -264,8 +308,15 @@ private:
     if (runs.is(true))
       return;
     for (auto [result, initial] : llvm::zip_equal(loop.getResults(), loop.getInitArgs())) {
-      auto choice = arith::SelectOp::create(b, runs.get(b), result, initial);
-      result.replaceAllUsesExcept(choice, choice);
+      SmallVector<OpOperand *> uses(llvm::make_pointer_range(result.getUses()));
+      // `OpSelect` takes no matrix.
+      Value choice = isa<spirv::CooperativeMatrixType>(result.getType())
+                         ? emitIf(
+                               b, runs, [&] { return Values{result}; }, initial)
+                               .front()
+                         : arith::SelectOp::create(b, runs.get(b), result, initial);
+      for (OpOperand *use : uses)
+        use->set(choice);
     }
   }
 
@@ -314,7 +365,7 @@ private:
         .Case([&](memref::AtomicRMWOp update) {
           Value place = locate(update.getMemref(), update.getIndices().front(), i32);
           auto emit = [&](auto kind) {
-            decltype(kind)::create(b, place, spirv::Scope::Device, spirv::MemorySemantics::None,
+            decltype(kind)::create(b, place, getAtomicScope(), spirv::MemorySemantics::None,
                                    update.getValue());
           };
           update.getKind() == arith::AtomicRMWKind::andi ? emit(spirv::AtomicAndOp())
@@ -322,9 +373,11 @@ private:
           return true;
         })
         .Case([&](gpu::BarrierOp) {
-          spirv::ControlBarrierOp::create(b, spirv::Scope::Workgroup, spirv::Scope::Workgroup,
-                                          spirv::MemorySemantics::AcquireRelease |
-                                              spirv::MemorySemantics::WorkgroupMemory);
+          using enum spirv::MemorySemantics;
+          spirv::ControlBarrierOp::create(
+              b, spirv::Scope::Workgroup, spirv::Scope::Workgroup,
+              AcquireRelease | WorkgroupMemory |
+                  (needs.memoryModel ? MakeAvailable | MakeVisible : None));
           return true;
         })
         .Case([&](gpu::ShuffleOp shuffle) {
@@ -353,7 +406,12 @@ private:
           keepInitialValues(loop);
           return false;
         })
-        .Default([&](Operation *) { return lowerHeld(op); });
+        .Case([&](sw::KeepOrderOp) { return true; })
+        .Default([&](Operation *) {
+          return lowerMatrixOp(
+                     b, op, [&](Value array, Value index) { return locate(array, index, i32); }) ||
+                 lowerHeld(op);
+        });
   }
 
   LogicalResult convertTheRest() {
@@ -424,11 +482,13 @@ private:
 
 struct LowerToSpirv : impl::LowerToSpirvPassBase<LowerToSpirv> {
   void runOnOperation() override {
-    auto create = [](Emitter &b, gpu::LaunchOp launch, StringRef name, int64_t) {
-      return ShaderBuilder(b, launch, name).run();
+    if (getFamily(getTarget(getOperation())) != Family::Vulkan)
+      return;
+    auto create = [usesMemoryModel = hasMatrices(getOperation())](Emitter &b, gpu::LaunchOp launch,
+                                                                  StringRef name, int64_t) {
+      return ShaderBuilder(b, launch, name, usesMemoryModel).run();
     };
-    if (getFamily(getTarget(getOperation())) == Family::Vulkan &&
-        failed(lowerToLaunchers(getOperation(), create)))
+    if (failed(lowerToLaunchers(getOperation(), create)))
       signalPassFailure();
   }
 };

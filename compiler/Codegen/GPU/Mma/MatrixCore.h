@@ -15,12 +15,18 @@ public:
   MatrixCore(Workgroup &workgroup, const MatrixInstruction &instruction,
              std::array<int64_t, 2> subgroups, std::array<int64_t, 2> tile);
 
-  /// Sums are a vector for each place of the instruction.
+  bool isOpaque() const { return instruction.operands == MatrixInstruction::Operands::Opaque; }
+  /// That of an opaque operand, or of the sums for side 2.
+  gpu::MMAMatrixType getMatrixType(size_t side) const;
+
+  /// Sums are a vector, or an opaque matrix, for each place of the instruction.
   Values makeZeros() const;
-  /// Adds the product of two operands, given as words.
+  /// Adds the product of two operands, given as words or as opaque matrices.
   void multiply(MutableArrayRef<Value> sums, ArrayRef<Value> lhs, ArrayRef<Value> rhs) const;
   HeldTile unpack(ValueRange sums) const;
 
+  Workgroup &workgroup;
+  const MatrixInstruction &instruction;
   /// What one `multiply` takes along k.
   int64_t depth;
   /// As [row, k] and [column, k].
@@ -29,8 +35,9 @@ public:
   TileLayout layout;
 
 private:
+  Values readBack(ValueRange matrices) const;
+
   Emitter &b;
-  const MatrixInstruction &instruction;
   /// Whether it computes the transpose, with its operands swapped.
   bool isTurned;
   std::array<int64_t, 2> places = {};

@@ -28,7 +28,7 @@ public:
   MmaAttentionEmitter(GpuAttention &attention, Workgroup &workgroup,
                       sw::GpuMmaAttentionAttr schedule)
       : a(attention), b(attention.b), workgroup(workgroup), schedule(schedule),
-        instruction(*findMatrixInstruction(workgroup.chip.name, schedule.getInstruction())),
+        instruction(*findMatrixInstruction(workgroup.chip, schedule.getInstruction())),
         step(schedule.getTile()[1]), scoring(makeCore(1)), summing(makeCore(2)) {
     int64_t run = scoring.layout.getRun(1);
     if (run == summing.operands[0].getRun(1))
@@ -89,11 +89,10 @@ private:
                       const MatrixCore &core) const {
     int64_t fastest = isAlongKeys(a.op, operand) ? moving : 1 - moving;
     StagedTile::Shape shape = {extents, fastest, schedule.getStages(), schedule.getAsynchronous()};
-    return {{workgroup, instruction, shape, core.operands[1]},
-            along,
-            moving,
-            first,
-            [this, operand](const Point &x, const Point &y) { return read(operand, x, y); }};
+    return {
+        {core, 1, shape}, along, moving, first, [this, operand](const Point &x, const Point &y) {
+          return read(operand, x, y);
+        }};
   }
 
   /// The words of each piece of the depth, straight from memory.

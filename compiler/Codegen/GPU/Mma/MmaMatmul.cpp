@@ -10,7 +10,7 @@ namespace stepwell {
 MmaMatmul::MmaMatmul(Evaluator &evaluator, sw::KernelOp kernel, sw::GpuMmaAttr schedule)
     : TiledMatmul(evaluator, getMainOp(kernel), schedule, schedule.getTile()), schedule(schedule),
       chip(getGpuChip(getTarget(kernel))),
-      instruction(*findMatrixInstruction(chip.name, schedule.getInstruction())),
+      instruction(*findMatrixInstruction(chip, schedule.getInstruction())),
       resultBits(getStoredBits(getElementTypeOrSelf(getRootOp(kernel)->getResult(0)))) {
   if (schedule.getSplits() > 1)
     partialSums = allocateScratch(b, getSumType(b.getContext(), instruction.factor),
@@ -76,8 +76,7 @@ static Index spreadOverDies(Index number, Index count, int64_t dies) {
   return whole.isSameAs(count) ? moved : select(number < whole, moved, number);
 }
 
-static StagedOperand stage(MmaMatmul &matmul, Workgroup &workgroup, const MatrixCore &core,
-                           size_t i) {
+static StagedOperand stage(MmaMatmul &matmul, const MatrixCore &core, size_t i) {
   sw::GpuMmaAttr schedule = matmul.schedule;
   const TiledMatmul::Side &side = matmul.sides[i];
   StagedTile::Shape shape = {{side.extent, schedule.getDepth()},
@@ -89,11 +88,7 @@ static StagedOperand stage(MmaMatmul &matmul, Workgroup &workgroup, const Matrix
     along.enter(matmul.loops);
     return matmul.read(side, getType(matmul.b.getContext(), matmul.instruction.factor));
   };
-  return {{workgroup, matmul.instruction, shape, core.operands[i]},
-          {&side.wide, &matmul.depth},
-          1,
-          side.first,
-          read};
+  return {{core, i, shape}, {&side.wide, &matmul.depth}, 1, side.first, read};
 }
 
 static void launchSubgroups(MmaMatmul &matmul) {
@@ -106,7 +101,7 @@ static void launchSubgroups(MmaMatmul &matmul) {
     MatrixCore core = matmul.makeCore(workgroup);
     Values zeros = core.makeZeros();
     auto multiply = [&] {
-      std::array operands = {stage(matmul, workgroup, core, 0), stage(matmul, workgroup, core, 1)};
+      std::array operands = {stage(matmul, core, 0), stage(matmul, core, 1)};
       return runSteps(workgroup, operands, begin, end, zeros, [&](Index, Index at, Values sums) {
         for (int64_t k = 0; k < schedule.getDepth(); k += core.depth) {
           Values lhs = operands[0].tile.read(at, k);

@@ -21,17 +21,20 @@ static TileLayout nameRowsOfBlocks(const TileLayout &operand, int64_t perWord, i
   return rows;
 }
 
-StagedTile::StagedTile(Workgroup &workgroup, const MatrixInstruction &instruction, Shape shape,
-                       const TileLayout &operand)
-    : shape(shape), workgroup(workgroup), perWord(32 / getBits(instruction.factor)),
+StagedTile::StagedTile(const MatrixCore &core, size_t side, Shape shape)
+    : shape(shape), workgroup(core.workgroup), perWord(32 / getBits(core.instruction.factor)),
+      opaque(core.isOpaque() ? core.getMatrixType(side) : nullptr),
       readsBlocks(workgroup.chip.family == Family::Cuda),
-      // Blocks of 16-bit values can be transposed as they are read.
-      major(readsBlocks && perWord == 2 ? shape.fastest : 1),
-      reading(readsBlocks ? nameRowsOfBlocks(operand, perWord, major) : operand),
-      stageWords(shape.extents[0] * shape.extents[1] / perWord),
+      // Matrices, and blocks of 16-bit values, can be transposed as they are read.
+      major(opaque || (readsBlocks && perWord == 2) ? shape.fastest : 1),
+      reading(readsBlocks ? nameRowsOfBlocks(core.operands[side], perWord, major)
+                          : core.operands[side]),
+      rowWords(shape.extents[major] / perWord + (opaque ? kChunkWords : 0)),
+      stageWords(shape.extents[1 - major] * rowWords),
       shared(workgroup.allocate(workgroup.b.getI32Type(), shape.stages * stageWords)) {
   loading = chooseLoading();
-  swizzle = Swizzle(workgroup.chip.banks, {findGroup(loading, false), findGroup(reading, true)});
+  if (!opaque)
+    swizzle = Swizzle(workgroup.chip.banks, {findGroup(loading, false), findGroup(reading, true)});
   loadingStart = findStart(loading);
   readingStart = findStart(reading);
 }
@@ -41,7 +44,7 @@ StagedTile::StagedTile(Workgroup &workgroup, const MatrixInstruction &instructio
 TileLayout StagedTile::chooseLoading() const {
   int64_t chunk = kChunkWords * perWord;
   int64_t fastest = shape.fastest;
-  int64_t share = stageWords * perWord / workgroup.threads;
+  int64_t share = shape.extents[0] * shape.extents[1] / workgroup.threads;
   std::array<int64_t, 2> runs = {1, 1};
   runs[major] = shape.isCopied ? chunk : perWord;
   while (2 * runs[0] * runs[1] <= share) {
@@ -70,12 +73,11 @@ TileLayout StagedTile::chooseLoading() const {
 }
 
 int64_t StagedTile::toOffset(std::array<int64_t, 2> position) const {
-  return (position[1 - major] * shape.extents[major] + position[major]) / perWord;
+  return position[1 - major] * rowWords + position[major] / perWord;
 }
 
 Index StagedTile::findStart(const TileLayout &layout) const {
-  return swizzle.apply(layout.getStart(workgroup.thread, 1 - major) *
-                           (shape.extents[major] / perWord) +
+  return swizzle.apply(layout.getStart(workgroup.thread, 1 - major) * rowWords +
                        layout.getStart(workgroup.thread, major) / perWord);
 }
 
@@ -138,14 +140,23 @@ void StagedTile::copy(Index stage,
 Values StagedTile::read(Index stage, int64_t k) const {
   Emitter &b = workgroup.b;
   Values words;
-  for (int64_t i = 0; i < reading.countRegisters(); i += kChunkWords * perWord) {
+  int64_t length = opaque ? llvm::product_of(opaque.getShape()) : kChunkWords * perWord;
+  for (int64_t i = 0; i < reading.countRegisters(); i += length) {
     Index offset =
         swizzle.add(readingStart, toOffset({reading.getOffset(i, 0), k + reading.getOffset(i, 1)}),
                     stage * stageWords);
-    words.append(readsBlocks ? splitVector(b, sw::LoadBlocksOp::create(
-                                                  b, VectorType::get({kChunkWords}, b.getI32Type()),
-                                                  shared.buffer, offset.get(b), major == 0))
-                             : shared.loadWords(offset, kChunkWords));
+    if (opaque) {
+      bool isByColumns = (opaque.getOperand() == "BOp") == (major == 1);
+      words.push_back(gpu::SubgroupMmaLoadMatrixOp::create(
+          b, opaque, shared.buffer, offset.get(b), b.getIndexAttr(rowWords),
+          isByColumns ? b.getUnitAttr() : nullptr));
+    } else if (readsBlocks) {
+      auto type = VectorType::get({kChunkWords}, b.getI32Type());
+      words.append(splitVector(
+          b, sw::LoadBlocksOp::create(b, type, shared.buffer, offset.get(b), major == 0)));
+    } else {
+      words.append(shared.loadWords(offset, kChunkWords));
+    }
   }
   return words;
 }

@@ -4,9 +4,8 @@
 #ifndef STEPWELL_COMPILER_CODEGEN_GPU_MMA_STAGEDTILE_H
 #define STEPWELL_COMPILER_CODEGEN_GPU_MMA_STAGEDTILE_H
 
+#include "compiler/Codegen/GPU/Mma/MatrixCore.h"
 #include "compiler/Codegen/GPU/Mma/Swizzle.h"
-#include "compiler/Codegen/GPU/Workgroup.h"
-#include "compiler/Target/MatrixInstructions.h"
 
 namespace stepwell {
 
@@ -20,9 +19,7 @@ public:
     bool isCopied;
   };
 
-  /// `operand` is the layout in which `read` gives it.
-  StagedTile(Workgroup &workgroup, const MatrixInstruction &instruction, Shape shape,
-             const TileLayout &operand);
+  StagedTile(const MatrixCore &core, size_t side, Shape shape);
 
   /// Both take a thread's elements in `loading` by their numbers along the two dimensions.
   void store(Index stage, function_ref<Value(size_t, size_t)> getElement) const;
@@ -30,7 +27,7 @@ public:
   /// zeros.
   void copy(Index stage, function_ref<std::pair<Value, Condition>(size_t, size_t)> getLoad) const;
 
-  /// A thread's words of the operand that starts at `k`.
+  /// What `MatrixCore::multiply` takes of the operand that starts at `k`.
   Values read(Index stage, int64_t k) const;
 
   Shape shape;
@@ -45,15 +42,18 @@ private:
 
   Workgroup &workgroup;
   int64_t perWord;
+  /// Null unless it is read as cooperative matrices. Those allow no swizzle, so rows are padded.
+  gpu::MMAMatrixType opaque;
   /// Whether lanes read through `sw.load_blocks`.
   bool readsBlocks;
   /// The dimension that is contiguous here.
   int64_t major;
-  /// Which words each thread names when it reads, 4 at a time.
+  /// Which words each thread names when it reads.
   TileLayout reading;
   Swizzle swizzle;
   Index loadingStart;
   Index readingStart;
+  int64_t rowWords;
   int64_t stageWords;
   Shared shared;
 };

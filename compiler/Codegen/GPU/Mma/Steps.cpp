@@ -22,7 +22,10 @@ public:
     store(load(last, /*isInside=*/false), 0);
     Values state = emitFor(b, 0, count - 1, 1, initial, [&](Index turn, ValueRange before) {
       SmallVector<Values> next = load(begin + turn, /*isInside=*/true);
+      // Or LLVM would wait for the loads at once, to spare their registers.
+      sw::KeepOrderOp::create(b);
       Values after = compute(getStep(turn), turn % stages, before);
+      sw::KeepOrderOp::create(b);
       if (stages == 1)
         workgroup.meet();
       store(next, (turn + 1) % stages);

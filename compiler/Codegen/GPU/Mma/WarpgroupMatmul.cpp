@@ -154,14 +154,13 @@ private:
     auto release = [&](Condition condition, Index turn) {
       emitIf(b, condition, [&] { sw::ArriveOp::create(b, barriers, getEmpty(turn), 0); });
     };
-    Values sums =
-        emitFor(b, steps.begin, steps.end, 1, zeros, [&](Index step, ValueRange before) {
-          Index turn = step + steps.shift;
-          sw::AwaitPhaseOp::create(b, barriers, getFull(turn), (turn / stages % 2).get(b));
-          Value after = sw::AwaitMmasOp::create(b, type, multiply(firstRow, turn, before.front()), 1);
-          release(isLeader & (step > steps.begin), turn - 1);
-          return Values{after};
-        });
+    Values sums = emitFor(b, steps.begin, steps.end, 1, zeros, [&](Index step, ValueRange before) {
+      Index turn = step + steps.shift;
+      sw::AwaitPhaseOp::create(b, barriers, getFull(turn), (turn / stages % 2).get(b));
+      Value after = sw::AwaitMmasOp::create(b, type, multiply(firstRow, turn, before.front()), 1);
+      release(isLeader & (step > steps.begin), turn - 1);
+      return Values{after};
+    });
     Value done = sw::AwaitMmasOp::create(b, type, sums.front(), 0);
     release(isLeader, steps.end - 1 + steps.shift);
     matmul.finishItem(workgroup, core.unpack(done));
