@@ -54,6 +54,7 @@ public:
     options.stepLimit = given.stepLimit ? given.stepLimit : kDefaultStepLimit;
     options.limitsEachWorkgroup = !given.target.empty();
     options.print = given.print;
+    options.counters = given.counters;
     options.supply = [this](Attribute value, ShapedType type) {
       if (std::optional<Array> found = findParameter(parameters, value, type))
         return *found;

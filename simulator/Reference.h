@@ -5,6 +5,7 @@
 
 #include "runtime/HostTensor.h"
 #include "runtime/Status.h"
+#include "simulator/Gpu/Counters.h"
 
 #include <functional>
 #include <string>
@@ -18,6 +19,8 @@ struct ReferenceOptions {
   void (*print)(std::string_view) = nullptr;
   /// If there is one, the program is compiled for this GPU, and its threads are simulated.
   std::string target;
+  /// If it is set, what the GPU's threads do is added to it.
+  GpuCounters *counters = nullptr;
 };
 
 /// A program, run as it was written or as a GPU would run it.

@@ -52,6 +52,10 @@ inline constexpr Flag kDimFlag{"--dim", "NAME=N", "The size of a dynamic dimensi
 inline constexpr Flag kJsonFlag{"--json", "", "Print one JSON object and nothing else"};
 inline constexpr Flag kStepLimitFlag{"--step_limit", "N",
                                      "Stop the interpreter after N ops (default: 1000000000)"};
+inline constexpr Flag kStatsFlag{"--stats", "FILE", "Write the simulator's counters, as JSON"};
+inline constexpr Flag kGridFlag{"--grid", "X[,Y[,Z]]",
+                                "The workgroups of a 'gpu.func' that nothing launches"};
+inline constexpr Flag kBlockFlag{"--block", "X[,Y[,Z]]", "The threads in each of those workgroups"};
 inline constexpr Flag kReproducerFlag{"--reproducer", "OUT",
                                       "Write the culprit's input, for stepwell-opt"};
 

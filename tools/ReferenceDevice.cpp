@@ -5,6 +5,7 @@
 #include "tools/Commands.h"
 #include "tools/Console.h"
 #include "tools/Flags.h"
+#include "tools/OutputFile.h"
 #include "tools/Runtime.h"
 
 namespace stepwell::tools {
@@ -18,11 +19,12 @@ void throwIfFailed(const Status &status) {
 class InterpretedModule : public LoadedProgram {
 public:
   InterpretedModule(InputFile::Contents text, const std::string &name, const Arguments &arguments)
-      : source(std::move(text)) {
+      : source(std::move(text)), statsPath(arguments.last(kStatsFlag)) {
     sim::ReferenceOptions options{.stepLimit = static_cast<uint64_t>(
                                       arguments.integer(kStepLimitFlag, 1, INT64_MAX).value_or(0)),
                                   .print = arguments.isOn(kJsonFlag) ? printAside : print,
-                                  .target = arguments.last(kTargetFlag).value_or("")};
+                                  .target = arguments.last(kTargetFlag).value_or(""),
+                                  .counters = statsPath ? &counters : nullptr};
     std::string diagnostics;
     program = sim::ReferenceProgram::read(source.bytes, name, options, diagnostics);
     if (!program)
@@ -38,10 +40,11 @@ public:
   }
 
   Invoker open(size_t index) override {
-    return [call = program->open(index)](std::span<const sw_input> inputs, std::span<Value> results,
-                                         sw_call_statistics &) {
+    return [this, call = program->open(index)](std::span<const sw_input> inputs,
+                                               std::span<Value> results, sw_call_statistics &) {
       std::vector<HostTensor> tensors;
       throwIfFailed(call(inputs, tensors));
+      writeCounters();
       for (size_t i = 0; i < results.size(); ++i) {
         results[i].type.shape = tensors[i].shape;
         results[i].storage = {std::const_pointer_cast<void>(tensors[i].owner),
@@ -51,7 +54,17 @@ public:
   }
 
 private:
+  void writeCounters() const {
+    if (!statsPath)
+      return;
+    OutputFile file(*statsPath);
+    file.write(counters.toJson() + "\n");
+    file.commit();
+  }
+
   InputFile::Contents source;
+  std::optional<std::string> statsPath;
+  sim::GpuCounters counters;
   std::unique_ptr<sim::ReferenceProgram> program;
 };
 

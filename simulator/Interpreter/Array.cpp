@@ -1,7 +1,6 @@
 #include "simulator/Interpreter/Array.h"
 
 #include "simulator/Interpreter/Iterations.h"
-#include "simulator/Interpreter/Races.h"
 
 namespace stepwell::sim {
 
@@ -106,20 +105,19 @@ int64_t Array::locate(ArrayRef<int64_t> indices) const {
   return position;
 }
 
-/// Checks an access, and gives the bit at which it starts.
-static int64_t beginAccess(const Array &array, int64_t position, int64_t step, int64_t count,
-                           bool isWrite) {
+constinit thread_local AccessObserver *AccessObserver::current = nullptr;
+
+int64_t Array::beginAccess(int64_t position, int64_t step, int64_t count, bool isWrite) const {
   constexpr __int128 kFar = int64_t{1} << 62;
-  __int128 stride = array.element.stride();
-  __int128 first = __int128{8} * array.origin + position * stride;
+  __int128 stride = element.stride();
+  __int128 first = __int128{8} * origin + position * stride;
   __int128 last = first + std::clamp(__int128{count - 1} * step, -kFar, kFar) * stride;
   auto clamp = [&](__int128 bit) { return static_cast<int64_t>(std::clamp(bit, -kFar, kFar)); };
-  const Buffer &buffer = *array.buffer;
-  buffer.checkAccess(clamp(std::min(first, last)), clamp(std::max(first, last) + stride), isWrite);
-  if (buffer.races) [[unlikely]]
-    buffer.races->note(array, position, step, count, isWrite);
-  if (buffer.birth < watch::watchedBefore && (isWrite || !buffer.stamps.empty()))
-    (isWrite ? watch::noteWrite : watch::noteRead)(array, position, step, count);
+  buffer->checkAccess(clamp(std::min(first, last)), clamp(std::max(first, last) + stride), isWrite);
+  if (AccessObserver::current) [[unlikely]]
+    AccessObserver::current->note(*this, static_cast<int64_t>(first), step, count, isWrite);
+  if (buffer->birth < watch::watchedBefore && (isWrite || !buffer->stamps.empty()))
+    (isWrite ? watch::noteWrite : watch::noteRead)(*this, position, step, count);
   return static_cast<int64_t>(first);
 }
 
@@ -158,7 +156,7 @@ static void forEachPart(const Element &element, int64_t firstBit, int64_t step, 
 void Array::read(int64_t position, int64_t step, int64_t count, Cell *to) const {
   if (count <= 0)
     return;
-  int64_t first = beginAccess(*this, position, step, count, /*isWrite=*/false);
+  int64_t first = beginAccess(position, step, count, /*isWrite=*/false);
   forEachPart(element, first, step, count,
               [to, bytes = buffer->bytes, undefined = buffer->undefined,
                mask = element.mask()]<typename Word>(Word, int64_t at, int64_t i) {
@@ -176,7 +174,7 @@ void Array::read(int64_t position, int64_t step, int64_t count, Cell *to) const 
 void Array::write(int64_t position, int64_t step, int64_t count, const Cell *from) const {
   if (count <= 0)
     return;
-  int64_t first = beginAccess(*this, position, step, count, /*isWrite=*/true);
+  int64_t first = beginAccess(position, step, count, /*isWrite=*/true);
   forEachPart(element, first, step, count,
               [from, bytes = buffer->bytes, undefined = buffer->undefined,
                mask = element.mask()]<typename Word>(Word, int64_t at, int64_t i) {
@@ -356,8 +354,8 @@ void copy(const Array &from, const Array &to) {
       from, to,
       [&](int64_t source, int64_t target, int64_t sourceStep, int64_t targetStep, int64_t length) {
         if (areWholeBytes && sourceStep == 1 && targetStep == 1) {
-          int64_t in = beginAccess(from, source, 1, length, /*isWrite=*/false) / 8;
-          int64_t out = beginAccess(to, target, 1, length, /*isWrite=*/true) / 8;
+          int64_t in = from.beginAccess(source, 1, length, /*isWrite=*/false) / 8;
+          int64_t out = to.beginAccess(target, 1, length, /*isWrite=*/true) / 8;
           std::memcpy(to.buffer->bytes + out, from.buffer->bytes + in, length * stride / 8);
           std::memcpy(to.buffer->undefined + out, from.buffer->undefined + in, length * stride / 8);
           return;

@@ -52,6 +52,8 @@ struct Array {
   /// buffer: for its bounds, its life, and the writes of parallel iterations.
   void read(int64_t position, int64_t step, int64_t count, Cell *to) const;
   void write(int64_t position, int64_t step, int64_t count, const Cell *from) const;
+  /// Checks the same for a caller that moves the bytes itself, and gives the first one's bit.
+  int64_t beginAccess(int64_t position, int64_t step, int64_t count, bool isWrite) const;
   void load(ArrayRef<int64_t> indices, Cell *to) const { read(locate(indices), 1, 1, to); }
   void store(ArrayRef<int64_t> indices, const Cell *from) const {
     write(locate(indices), 1, 1, from);
@@ -90,6 +92,17 @@ struct Array {
   int64_t offset = 0;
   Sizes sizes;
   Sizes strides;
+};
+
+/// Sees every access that this thread of the process makes, once that is known to be in bounds.
+class AccessObserver {
+public:
+  virtual ~AccessObserver() = default;
+  /// `count` elements of `array`'s type, `step` positions apart, from `firstBit` of its buffer on.
+  virtual void note(const Array &array, int64_t firstBit, int64_t step, int64_t count,
+                    bool isWrite) = 0;
+
+  static constinit thread_local AccessObserver *current;
 };
 
 /// Throws unless the sizes are equal. The two may overlap: all is read before any is written.

@@ -18,22 +18,21 @@ void Frame::set(const Slot &slot, Datum value) {
     llvm::copy(value.cells, (*this)[slot.cells]);
 }
 
-void Code::append(Operation *op, Step step) {
-  steps.push_back(std::move(step));
-  ops.push_back(op);
-}
+void Code::append(Operation *op, Step step) { steps.emplace_back(std::move(step), op); }
 
 void Code::operator()(Frame &frame) const {
   // The terminator counts too, so that no loop is free.
   frame.machine.countSteps(steps.size() + 1);
-  const Step *step = steps.data();
-  try {
-    for (const Step *end = step + steps.size(); step != end; ++step)
-      (*step)(frame);
-  } catch (Fault &fault) {
-    if (!fault.op)
-      fault.op = ops[step - steps.data()];
-    throw;
+  Thread &thread = frame.machine.thread;
+  for (const auto &[step, op] : steps) {
+    try {
+      thread.op = op;
+      step(frame);
+    } catch (Fault &fault) {
+      if (!fault.op)
+        fault.op = op;
+      throw;
+    }
   }
 }
 

@@ -98,8 +98,7 @@ public:
   void operator()(Frame &frame) const;
 
 private:
-  std::vector<Step> steps;
-  std::vector<Operation *> ops;
+  std::vector<std::pair<Step, Operation *>> steps;
 };
 
 /// Assigns several slots at once, as a yield or a branch does.

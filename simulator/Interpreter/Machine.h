@@ -14,6 +14,7 @@
 
 namespace stepwell::sim {
 
+struct GpuCounters;
 class Program;
 class Team;
 
@@ -32,6 +33,13 @@ struct Options {
   /// Whether the steps of a launch's workgroup are forgotten when it ends, so that the limit stops
   /// an endless loop but no large grid.
   bool limitsEachWorkgroup = false;
+
+  /// The `#sw.target` of the GPU that runs kernels which name none. It may be null.
+  Attribute gpu;
+  /// If it is set, what workgroups do is added to it.
+  GpuCounters *counters = nullptr;
+  /// Whether a read of shared memory that nothing has written is a fault, even if it is not used.
+  bool refusesUninitialised = false;
 
   /// What `sw.machine` gives.
   int64_t workers = 3;
@@ -61,6 +69,26 @@ struct Observation {
 struct Thread {
   Team *team = nullptr;
   int64_t number = 0;
+  /// The op that it is at, and a hash of how often each loop around that has gone round. Threads
+  /// that agree in both are at one instruction of a machine that runs them in step.
+  Operation *op = nullptr;
+  uint64_t trip = 0;
+};
+
+/// While it lives, `Thread::trip` covers one more loop.
+class TripCounter {
+public:
+  explicit TripCounter(Thread &thread) : trip(thread.trip), outer(trip) { advance(); }
+  TripCounter(const TripCounter &) = delete;
+  TripCounter &operator=(const TripCounter &) = delete;
+  ~TripCounter() { trip = outer; }
+
+  void advance() { trip = (outer + 1) * 0x9E3779B97F4A7C15 + count++; }
+
+private:
+  uint64_t &trip;
+  uint64_t outer;
+  uint64_t count = 0;
 };
 
 class Machine {

@@ -1,16 +1,12 @@
 #include "simulator/Interpreter/Team.h"
 
 #include "compiler/Dialect/Sw.h"
+#include "simulator/Interpreter/Fiber.h"
 
 #include "llvm/ADT/ScopeExit.h"
 
-#include <sys/mman.h>
-#include <ucontext.h>
-
 namespace stepwell::sim {
 
-/// Address space only: a thread touches a few pages of it.
-constexpr size_t kStackBytes = size_t{4} << 20;
 constexpr int64_t kMostThreads = 4096;
 
 namespace {
@@ -19,66 +15,61 @@ struct Cancelled {};
 } // namespace
 
 struct Team::Member {
-  Member()
-      : stack(mmap(nullptr, kStackBytes, PROT_READ | PROT_WRITE,
-                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0)) {
-    if (stack == MAP_FAILED)
-      throw Fault(Fault::OutOfMemory, "out of memory for the stacks of a team's threads");
-  }
-  Member(const Member &) = delete;
-  Member &operator=(const Member &) = delete;
-  ~Member() { munmap(stack, kStackBytes); }
-
-  void *stack;
-  ucontext_t context{};
-  ucontext_t scheduler{};
-  int64_t number = 0;
+  Fiber fiber;
+  Thread thread;
   int callDepth = 0;
-  bool isDone = false;
   /// While it waits.
-  function_ref<bool()> isReady;
+  function_ref<bool()> isReady = nullptr;
   Operation *waitsAt = nullptr;
-  StringRef waitsFor;
+  StringRef waitsFor = {};
 };
 
-/// `makecontext` passes no pointers.
-static constinit thread_local Team *startingTeam = nullptr;
+std::string describeThreads(ArrayRef<int64_t> numbers) {
+  constexpr size_t kMostRuns = 4;
+  std::string noun = numbers.size() == 1 ? "thread " : "threads ";
+  SmallVector<std::string> runs;
+  while (!numbers.empty() && runs.size() < kMostRuns) {
+    int64_t first = numbers.consume_front(), last = first;
+    while (!numbers.empty() && numbers.front() == last + 1)
+      last = numbers.consume_front();
+    runs.push_back(std::to_string(first) + (last > first ? "-" + std::to_string(last) : ""));
+  }
+  return noun + llvm::join(runs, ", ") +
+         (numbers.empty() ? "" : " and " + std::to_string(numbers.size()) + " more");
+}
 
 Team::Team(Machine &machine, function_ref<void()> body) : machine(machine), body(body) {}
 
 Team::~Team() = default;
 
 void Team::start() {
-  Team &team = *startingTeam;
-  Member &member = *team.members[team.machine.thread.number];
   try {
-    if (!team.failure)
-      team.body();
+    if (!failure)
+      body();
   } catch (const Cancelled &) {
-    assert(team.failure);
+    assert(failure);
   } catch (...) {
-    team.failure = std::current_exception();
+    failure = std::current_exception();
   }
-  member.isDone = true;
 }
 
 void Team::resume(Member &member) {
-  startingTeam = this;
-  machine.thread = {this, member.number};
+  machine.thread = member.thread;
   machine.callDepth = member.callDepth;
-  swapcontext(&member.scheduler, &member.context);
+  member.fiber.resume();
+  member.thread = machine.thread;
   member.callDepth = machine.callDepth;
 }
 
 void Team::schedule() {
-  for (int64_t running = size(); running > 0;) {
+  for (size_t running = members.size(); running > 0;) {
     bool hasMoved = false;
-    for (const std::unique_ptr<Member> &member : members) {
-      if (member->isDone || (!failure && member->isReady && !member->isReady()))
+    for (Member &member : members) {
+      if (member.fiber.isDone() || (!failure && member.isReady && !member.isReady()))
         continue;
-      resume(*member);
+      resume(member);
       hasMoved = true;
-      running -= member->isDone ? 1 : 0;
+      running -= member.fiber.isDone() ? 1 : 0;
     }
     if (!hasMoved)
       failure = std::make_exception_ptr(describeDeadlock());
@@ -88,21 +79,18 @@ void Team::schedule() {
 Deadlock Team::describeDeadlock() const {
   llvm::MapVector<std::string, SmallVector<int64_t>, llvm::StringMap<unsigned>> groups;
   Operation *first = nullptr;
-  for (const std::unique_ptr<Member> &member : members) {
+  for (const Member &member : members) {
     std::string state = "ended";
-    if (!member->isDone) {
-      state = ("waiting for " + member->waitsFor + " at ").str() +
-              describeLocation(member->waitsAt->getLoc());
-      first = first ? first : member->waitsAt;
+    if (!member.fiber.isDone()) {
+      state = ("waiting for " + member.waitsFor + " at ").str() +
+              describeLocation(member.waitsAt->getLoc());
+      first = first ? first : member.waitsAt;
     }
-    groups[state].push_back(member->number);
+    groups[state].push_back(member.thread.number);
   }
   SmallVector<std::string> parts;
   for (const auto &[state, numbers] : groups)
-    parts.push_back(
-        "thread " + std::to_string(numbers.front()) +
-        (numbers.size() > 1 ? " and " + std::to_string(numbers.size() - 1) + " more" : "") + " " +
-        state);
+    parts.push_back(describeThreads(numbers) + " " + state);
   Deadlock fault(Fault::Illegal, "deadlock, with " + llvm::join(parts, "; "));
   fault.op = first;
   return fault;
@@ -113,14 +101,10 @@ void Team::run(Machine &machine, int64_t size, function_ref<void()> body) {
     unsupported("at most " + Twine(kMostThreads) + " threads can work together, not " +
                 Twine(size));
   Team team(machine, body);
-  for (int64_t number = 0; number < size; ++number) {
-    Member &member = *team.members.emplace_back(std::make_unique<Member>());
-    member.number = number;
-    getcontext(&member.context);
-    member.context.uc_stack = {.ss_sp = member.stack, .ss_size = kStackBytes};
-    member.context.uc_link = &member.scheduler;
-    makecontext(&member.context, start, 0);
-  }
+  auto start = [&team] { team.start(); };
+  team.members.reserve(size);
+  for (int64_t number = 0; number < size; ++number)
+    team.members.push_back({Fiber(start), {&team, number}});
   llvm::scope_exit restore([&machine, thread = machine.thread, depth = machine.callDepth] {
     machine.thread = thread;
     machine.callDepth = depth;
@@ -133,25 +117,14 @@ void Team::run(Machine &machine, int64_t size, function_ref<void()> body) {
 void Team::waitUntil(Operation *op, StringRef what, function_ref<bool()> isReady) {
   if (isReady())
     return;
-  Member &member = *members[machine.thread.number];
+  Member &member = members[machine.thread.number];
   member.isReady = isReady;
   member.waitsAt = op;
   member.waitsFor = what;
-  swapcontext(&member.context, &member.scheduler);
+  member.fiber.pause();
   member.isReady = nullptr;
   if (failure)
     throw Cancelled();
-}
-
-void Team::meet(Operation *barrier) {
-  auto &[waiting, openings] = barriers[barrier];
-  int64_t before = openings;
-  if (++waiting == size()) {
-    waiting = 0;
-    ++openings;
-    ++meetings;
-  }
-  waitUntil(barrier, "the barrier", [&] { return openings != before; });
 }
 
 } // namespace stepwell::sim

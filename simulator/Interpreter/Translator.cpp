@@ -154,6 +154,8 @@ void Translator::translate(Operation *op) {
   llvm::SaveAndRestore within(current, op);
   const llvm::StringMap<Rules::Rule> &rules = Rules::get().byName;
   try {
+    for (const Rules::Rule &guard : Rules::get().guards)
+      guard(*this, op);
     if (ArrayRef<Rules::KernelRule> kernels = findKernelRules(op); !kernels.empty())
       return emitElementwise(op, kernels);
     auto found = rules.find(op->getName().getStringRef());

@@ -42,6 +42,8 @@ public:
   /// An op that maps over scalars, vectors and tensors, with a rule for each result.
   void addElementwise(StringRef name, KernelRule rule) { kernels[name].push_back(std::move(rule)); }
 
+  /// These see every op before its own rule does, and may emit steps that check its operands.
+  std::vector<Rule> guards;
   llvm::StringMap<Rule> byName;
   llvm::StringMap<SmallVector<KernelRule, 1>> kernels;
 

@@ -2,69 +2,68 @@
 
 #include "simulator/Ops/Gpu.h"
 
+#include "compiler/Dialect/Sw.h"
 #include "simulator/Interpreter/Iterations.h"
-#include "simulator/Interpreter/Races.h"
-#include "simulator/Interpreter/Team.h"
+#include "simulator/Ops/MemRefLayout.h"
 #include "simulator/Ops/Ops.h"
 
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "llvm/Support/SaveAndRestore.h"
 
-#include <list>
-
 namespace stepwell::sim {
 
-namespace {
-/// What the lanes of one subgroup pass at one op. One lane may be a round ahead of another.
-struct Exchange {
-  int64_t arrivals = 0;
-  std::array<std::vector<Cell>, 2> rounds;
-};
-
-/// Each is along x, y and z.
-struct Workgroup {
-  Sizes size;
-  Sizes id;
-  Sizes count;
-  std::map<Operation *, Array> shared;
-  std::map<std::pair<Operation *, int64_t>, Exchange> exchanges;
-};
-} // namespace
-
-void runWorkgroup(Machine &machine, ArrayRef<int64_t> size, function_ref<void()> body) {
-  auto &group = machine.getState<Workgroup>();
-  llvm::SaveAndRestore within(group.size, Sizes(size));
-  group.size.resize(3, 1);
-  group.shared.clear();
-  group.exchanges.clear();
-  Team::run(machine, countElements(size), body);
-}
-
-Array allocateShared(Machine &machine, Operation *op, function_ref<Array()> allocate) {
-  Array own;
-  Array &array = machine.thread.team ? machine.getState<Workgroup>().shared[op] : own;
-  if (!array.buffer) {
-    array = allocate();
-    array.buffer->isPerWorkgroup = true;
-  }
+Array allocateShared(Operation *op, function_ref<Array()> allocate) {
+  if (Workgroup *group = Workgroup::find())
+    return group->allocateShared(op, allocate);
+  Array array = allocate();
+  array.buffer->isPerWorkgroup = true;
   return array;
 }
 
-static Sizes getThreadId(Machine &machine) {
-  const Sizes &size = machine.getState<Workgroup>().size;
-  if (size.empty())
-    return {};
-  return Sizes(llvm::reverse(delinearize(machine.thread.number, Sizes(llvm::reverse(size)))));
+Fragment getFragment(Translator &t, Value value) {
+  return {t.cells(value), Element::in(value.getType()).bits};
+}
+
+void emitBlockLoads(Translator &t, const Address &rows, bool isTransposed, Value result) {
+  constexpr int64_t kLanes = 32, kRowBytes = 16;
+  Fragment to = getFragment(t, result);
+  int64_t blocks = to.slot.count * to.cellBits / 32;
+  if (32 % to.cellBits != 0 || (blocks != 1 && blocks != 2 && blocks != 4))
+    unsupported("it cannot load " + formatType(result.getType()));
+  t.emit([rows, isTransposed, to, blocks](Frame &f) {
+    Workgroup &group = Workgroup::get();
+    group.gatherAll(f, kLanes, [&](Workgroup::Lanes lanes, int64_t first) {
+      SmallVector<ByteRun, kLanes> loaded;
+      for (auto [lane, frame] : llvm::enumerate(lanes.take_front(8 * blocks)))
+        group.issue({first + static_cast<int64_t>(lane)}, [&] {
+          Bytes memory((*frame)[rows.array]);
+          loaded.push_back(memory.read(locateBytes(*frame, rows, memory), kRowBytes, kRowBytes));
+        });
+      uint64_t mask = llvm::maskTrailingOnes<uint64_t>(to.cellBits);
+      for (int64_t lane = 0; lane < kLanes; ++lane) {
+        Cell *cell = (*lanes[lane])[to.slot];
+        for (int64_t block = 0; block < blocks; ++block) {
+          auto getHalf = [&](int64_t half) {
+            int64_t row = lane / 4, column = lane % 4 * 2 + half;
+            if (isTransposed)
+              std::swap(row, column);
+            return loaded[8 * block + row].getBits(16 * column, 16);
+          };
+          Cell low = getHalf(0), high = getHalf(1);
+          for (int64_t shift = 0; shift < 32; shift += to.cellBits)
+            *cell++ = {(low.bits | high.bits << 16) >> shift & mask,
+                       (low.undefined | high.undefined << 16) >> shift & mask};
+        }
+      }
+    });
+  });
 }
 
 template <typename Op, typename Get>
 static void addPosition(Rules &rules, Get get) {
   rules.add([get](Translator &t, Op op) {
     t.emit([get, dimension = static_cast<size_t>(op.getDimension()), to = t.cells(op)](Frame &f) {
-      Sizes values = get(f.machine);
-      if (values.empty())
-        unsupported("nothing says how this kernel is launched");
-      f.setIndex(to, values[dimension]);
+      f.setIndex(to, get(Workgroup::get(), dimension));
     });
   });
 }
@@ -85,121 +84,140 @@ static int64_t findPartner(gpu::ShuffleMode mode, int64_t lane, int64_t offset) 
 
 /// A subgroup is `width` threads in a row.
 static void translateShuffle(Translator &t, gpu::ShuffleOp op) {
-  t.emit([op = op.getOperation(), mode = op.getMode(), value = t.cells(op.getValue()),
-          offset = t.index(op.getOffset()), width = t.index(op.getWidth()),
-          to = t.cells(op.getShuffleResult()), valid = t.cells(op.getValid()),
-          poison = Cell{0, Element::in(op.getValue().getType()).mask()}](Frame &f) {
-    auto [team, thread] = f.machine.thread;
-    if (!team)
-      unsupported("nothing says how this kernel is launched");
+  t.emit([mode = op.getMode(), value = t.cells(op.getValue()), offset = t.index(op.getOffset()),
+          width = t.index(op.getWidth()), to = t.cells(op.getShuffleResult()),
+          valid = t.cells(op.getValid()),
+          poison = Element::in(op.getValue().getType()).undefinedCell()](Frame &f) {
     if (f[width] < 1)
       illegal("a subgroup cannot have " + Twine(f[width]) + " lanes");
-    int64_t lane = thread % f[width];
-    int64_t lanes = std::min(f[width], team->size() - (thread - lane));
-    Exchange &exchange = f.machine.getState<Workgroup>().exchanges[{op, thread - lane}];
-    int64_t round = exchange.arrivals++ / lanes;
-    std::vector<Cell> &values = exchange.rounds[round % 2];
-    values.resize(std::max<size_t>(values.size(), lanes * value.count));
-    std::copy_n(f[value], value.count, &values[lane * value.count]);
-    team->waitUntil(op, "the rest of its subgroup",
-                    [&] { return exchange.arrivals / lanes > round; });
-
-    int64_t partner = findPartner(mode, lane, f[offset]);
-    bool isValid = partner >= 0 && partner < lanes;
-    f.setIndex(valid, isValid);
-    for (uint32_t i = 0; i < to.count; ++i)
-      f[to][i] = isValid ? values[partner * to.count + i] : poison;
+    Workgroup::get().gather(f, f[width], [&](Workgroup::Lanes lanes, int64_t) {
+      for (auto [lane, frame] : llvm::enumerate(lanes)) {
+        int64_t partner = findPartner(mode, static_cast<int64_t>(lane), (*frame)[offset]);
+        bool isValid = partner >= 0 && partner < std::ssize(lanes);
+        frame->setIndex(valid, isValid);
+        for (uint32_t i = 0; i < to.count; ++i)
+          (*frame)[to][i] = isValid ? (*lanes[partner])[value][i] : poison;
+      }
+    });
   });
+}
+
+static bool mayCooperate(Operation *op) {
+  if (isa<gpu::TerminatorOp, sw::BarrierOp, sw::AssertOp>(op))
+    return false;
+  if (auto mma = dyn_cast<sw::MmaOp>(op))
+    return mma.getLanes() > 1;
+  auto isShared = [](Type type) {
+    return isa<MemRefType>(type) && isInWorkgroupMemory(cast<MemRefType>(type));
+  };
+  return isa<CallOpInterface>(op) || llvm::any_of(op->getResultTypes(), isShared) ||
+         llvm::is_contained({"gpu", "amdgpu", "nvgpu", "nvvm", "rocdl", "sw"},
+                            op->getName().getDialectNamespace());
 }
 
 static bool doThreadsCooperate(gpu::LaunchOp launch) {
   return launch.getNumWorkgroupAttributions() > 0 ||
          launch.getBody()
-             .walk([](Operation *op) {
-               return WalkResult(failure(isa<CallOpInterface>(op) ||
-                                         (isa_and_present<gpu::GPUDialect>(op->getDialect()) &&
-                                          !isa<gpu::TerminatorOp>(op))));
-             })
+             .walk([](Operation *op) { return WalkResult(failure(mayCooperate(op))); })
              .wasInterrupted();
 }
 
-/// Threads that skip a barrier race before the others are seen to wait in vain. So after a race the
-/// workgroup runs again, unwatched, to see whether that was the cause.
-static void runWatched(std::list<RaceDetector> &detectors, function_ref<void()> run) {
-  try {
-    run();
-  } catch (const Race &race) {
-    detectors.clear();
-    try {
-      run();
-    } catch (const Deadlock &) {
-      throw;
-    } catch (const Fault &) {
-      throw race;
-    }
-    throw;
-  }
+static void runGrid(Machine &machine, const LaunchShape &shape, function_ref<void()> thread) {
+  runInParallel(machine, shape.count, "workgroup", [&](ArrayRef<int64_t> id) {
+    std::optional<llvm::SaveAndRestore<uint64_t>> forgotten;
+    if (machine.options.limitsEachWorkgroup)
+      forgotten.emplace(machine.steps);
+    Workgroup::run(machine, shape, id, thread);
+  });
 }
 
-/// Threads that cooperate each have a copy of the frame. Others run one after another.
-static void translateLaunch(Translator &t, gpu::LaunchOp op) {
-  if (op.hasClusterSize() || op.getAsyncToken() || op.getNumPrivateAttributions() > 0)
-    unsupported("clusters, tokens and private attributions cannot be run");
-  auto indices = [&](gpu::KernelDim3 d) { return t.indices(ValueRange{d.x, d.y, d.z}); };
-  SmallVector<std::pair<ArraySlot, MemRefType>> attributions;
+namespace {
+/// A buffer that a launch or a kernel declares, for each workgroup or for each thread.
+struct Attribution {
+  Attribution(Value buffer, bool isShared)
+      : key(buffer.getAsOpaquePointer()), layout(buffer.getType()), isShared(isShared) {
+    if (!layout.type.hasStaticShape())
+      unsupported("an attribution of type " + formatType(layout.type));
+  }
+
+  Array get() const {
+    auto allocate = [&] { return layout.allocate(layout.type.getShape()); };
+    return isShared ? Workgroup::get().allocateShared(key, allocate) : allocate();
+  }
+
+  const void *key;
+  MemRefLayout layout;
+  bool isShared;
+};
+} // namespace
+
+template <typename Op>
+static std::vector<Attribution> getAttributions(Op op) {
+  std::vector<Attribution> attributions;
   for (Value buffer : op.getWorkgroupAttributions())
-    attributions.emplace_back(t.array(buffer), cast<MemRefType>(buffer.getType()));
-  t.emit([count = indices(op.getGridSizeOperandValues()), attributions,
-          size = indices(op.getBlockSizeOperandValues()), cooperate = doThreadsCooperate(op),
+    attributions.emplace_back(buffer, true);
+  for (Value buffer : op.getPrivateAttributions())
+    attributions.emplace_back(buffer, false);
+  return attributions;
+}
+
+/// The host waits for each launch, so tokens need no value.
+template <typename Op>
+static std::function<LaunchShape(Frame &)> translateShape(Translator &t, Op op, Operation *kernel) {
+  if (op.hasClusterSize())
+    unsupported("clusters cannot be run");
+  auto indices = [&](gpu::KernelDim3 d) { return t.indices(ValueRange{d.x, d.y, d.z}); };
+  OpFoldResult bytes = op.getDynamicSharedMemorySize();
+  return [kernel, count = indices(op.getGridSizeOperandValues()),
+          size = indices(op.getBlockSizeOperandValues()),
+          bytes = t.index(bytes ? bytes : Builder(op).getIndexAttr(0))](Frame &f) {
+    return LaunchShape{f[size], f[count], findChip(f.machine, kernel), f[bytes]};
+  };
+}
+
+/// Threads that cooperate each have a copy of the frame.
+static void translateLaunch(Translator &t, gpu::LaunchOp op) {
+  std::vector<Attribution> attributions = getAttributions(op);
+  t.emit([getShape = translateShape(t, op, op), attributions, cooperate = doThreadsCooperate(op),
           // The workgroup's id, the thread's id, the grid's size and the workgroup's size.
           positions = t.slots(op.getBody().getArguments().take_front(12)),
+          buffers = t.slots(op.getBody().getArguments().take_back(attributions.size())),
           body = t.region(op.getBody(), {})](Frame &f) {
-    auto &group = f.machine.getState<Workgroup>();
-    const Sizes counts = group.count = f[count];
-    const Sizes sizes = f[size];
-    runInParallel(f.machine, counts, "workgroup", [&](ArrayRef<int64_t> id) {
-      std::optional<llvm::SaveAndRestore<uint64_t>> forgotten;
-      if (f.machine.options.limitsEachWorkgroup)
-        forgotten.emplace(f.machine.steps);
-      auto run = [&](Frame &own, ArrayRef<int64_t> thread) {
-        for (auto [slot, value] :
-             llvm::zip_equal(positions, llvm::concat<const int64_t>(id, thread, counts, sizes)))
-          own.setIndex(slot.cells, value);
-        body(own);
-      };
-      if (!cooperate)
-        return runInParallel(f.machine, sizes, "thread", std::bind_front(run, std::ref(f)), false);
-      group.id.assign(id);
-      std::list<RaceDetector> detectors;
-      for (auto [slot, type] : attributions) {
-        f[slot] = Array::allocate(Element::in(type), type.getShape());
-        detectors.emplace_back(f.machine, f[slot]);
-      }
-      runWatched(detectors, [&] {
-        runWorkgroup(f.machine, sizes, [&] {
-          Frame own = f;
-          run(own, getThreadId(f.machine));
-        });
-      });
+    LaunchShape shape = getShape(f);
+    shape.doThreadsCooperate = cooperate;
+    runGrid(f.machine, shape, [&] {
+      std::optional<Frame> copy;
+      Frame &own = cooperate ? copy.emplace(f) : f;
+      const Workgroup &group = Workgroup::get();
+      const Sizes thread = group.getThreadId();
+      const Slot *position = positions.data();
+      for (ArrayRef<int64_t> values : {group.id, {thread}, {shape.count}, {shape.size}})
+        for (int64_t value : values)
+          own.setIndex(position++->cells, value);
+      for (auto [slot, attribution] : llvm::zip_equal(buffers, attributions))
+        own[slot.array] = attribution.get();
+      body(own);
     });
   });
 }
 
 void addGpuRules(Rules &rules) {
-  addPosition<gpu::ThreadIdOp>(rules, getThreadId);
-  addPosition<gpu::BlockDimOp>(rules, [](Machine &m) { return m.getState<Workgroup>().size; });
-  addPosition<gpu::BlockIdOp>(rules, [](Machine &m) { return m.getState<Workgroup>().id; });
-  addPosition<gpu::GridDimOp>(rules, [](Machine &m) { return m.getState<Workgroup>().count; });
+  addPosition<gpu::ThreadIdOp>(rules, [](Workgroup &g, size_t i) { return g.getThreadId()[i]; });
+  addPosition<gpu::BlockDimOp>(rules, [](Workgroup &g, size_t i) { return g.shape.size[i]; });
+  addPosition<gpu::BlockIdOp>(rules, [](Workgroup &g, size_t i) { return g.id[i]; });
+  addPosition<gpu::GridDimOp>(rules, [](Workgroup &g, size_t i) { return g.shape.count[i]; });
   // Code that is not yet spread over threads has nobody to wait for.
   for (StringRef name : {"gpu.barrier", "amdgpu.lds_barrier"})
     rules.addByName(name, [](Translator &t, Operation *op) {
-      t.emit([op](Frame &f) {
-        if (Team *team = f.machine.thread.team)
-          team->meet(op);
+      t.emit([op](Frame &) {
+        if (Workgroup *group = Workgroup::find())
+          group->meet(op);
       });
     });
   rules.add(translateShuffle);
   rules.add(translateLaunch);
+  addCooperativeMatrixRules(rules);
+  addSwGpuRules(rules);
 }
 
 } // namespace stepwell::sim

@@ -111,13 +111,15 @@ void runDispatch(Machine &machine, Region &body, const std::vector<Datum> &argum
   if (countElements(launch.grid) == 0)
     return;
 
+  LaunchShape shape = {Sizes(ArrayRef<int64_t>(launch.workgroupSize.value_or(Grid{1, 1, 1}))),
+                       Sizes(ArrayRef(launch.grid)), findChip(machine, body.getParentOp())};
   auto &running = machine.getState<RunningDispatch>();
   llvm::SaveAndRestore outer(running, RunningDispatch{&launch});
   auto runOne = [&](ArrayRef<int64_t> point) {
     running.id = {point[2], point[1], point[0]};
     auto call = [&] { function.call(machine, arguments); };
     if (hasThreads)
-      runWorkgroup(machine, *launch.workgroupSize, call);
+      Workgroup::run(machine, shape, running.id, call);
     else
       call();
   };

@@ -19,7 +19,9 @@ CountedLoop::CountedLoop(Translator &t, Operation *loop, OperandRange inits) {
 }
 
 void CountedLoop::operator()(Frame &frame, int64_t first, int64_t step, int64_t count) const {
+  TripCounter trips(frame.machine.thread);
   auto iterate = [&](int64_t i) {
+    trips.advance();
     *frame[counter] = {(first + static_cast<uint64_t>(i) * step) & counterMask};
     body(frame);
     repeat(frame);

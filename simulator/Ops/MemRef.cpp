@@ -67,7 +67,7 @@ static void emitAllocation(Translator &t, Operation *op, ValueRange dynamicSizes
       bindSymbols(bound, *map, f[symbols]);
       return bound.allocate(f[sizes]);
     };
-    f[to] = isShared ? allocateShared(f.machine, op, allocate) : allocate();
+    f[to] = isShared ? allocateShared(op, allocate) : allocate();
     f[to].buffer->madeBy = op;
     f[to].buffer->isPerWorkgroup |= isOwn;
     if (scope)
@@ -129,7 +129,7 @@ static void translateGetGlobal(Translator &t, memref::GetGlobalOp op) {
         array.buffer->birth = 0;
       return array;
     };
-    f[to] = isShared ? allocateShared(f.machine, declaration, make)
+    f[to] = isShared ? allocateShared(declaration, make)
                      : f.machine.getGlobal(declaration, [&] { return Datum{{}, make()}; }).array;
   });
 }

@@ -8,9 +8,11 @@
 namespace stepwell::sim {
 
 void addAffineRules(Rules &rules);
+void addAmdgpuRules(Rules &rules);
 void addArithRules(Rules &rules);
 void addBufferizationRules(Rules &rules);
 void addComplexRules(Rules &rules);
+void addCooperativeMatrixRules(Rules &rules);
 void addFuncRules(Rules &rules);
 void addGpuRules(Rules &rules);
 void addIndexRules(Rules &rules);
@@ -20,7 +22,9 @@ void addLlvmRules(Rules &rules);
 void addMathRules(Rules &rules);
 void addMemRefRules(Rules &rules);
 void addMlProgramRules(Rules &rules);
+void addNvgpuRules(Rules &rules);
 void addScfRules(Rules &rules);
+void addSwGpuRules(Rules &rules);
 void addSwRules(Rules &rules);
 void addTensorRules(Rules &rules);
 void addVectorRules(Rules &rules);

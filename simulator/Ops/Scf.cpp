@@ -86,7 +86,9 @@ static void translateWhile(Translator &t, scf::WhileOp op) {
           goOn = t.moves(test.getArgs(), op.getAfterArguments()),
           after = Arm(t, *op.getAfterBody(), op.getBeforeArguments()),
           leave = t.moves(test.getArgs(), op.getResults())](Frame &f) {
+    TripCounter trips(f.machine.thread);
     for (before(f); f.test(condition); before(f)) {
+      trips.advance();
       goOn(f);
       after(f);
     }

@@ -254,6 +254,8 @@ void addSwRules(Rules &rules) {
   rules.add(translateAttention);
   rules.add(translateDispatch);
   rules.add([](Translator &t, sw::MmaOp op) {
+    if (op.getLanes() > 1)
+      return translateLaneMma(t, op);
     ArrayRef<int64_t> shape = op.getShape();
     MultiplyAccumulate{{shape[0], shape[1], shape[2], shape[3]}, op.getUnsignedRhs()}.emit(
         t, op.getLhs(), op.getRhs(), op.getAcc(), op);

@@ -12,6 +12,9 @@ void translateAttention(Translator &t, sw::AttentionOp op);
 /// A GPU's kernel may touch all of the word in which a buffer ends, so this is 4 in one.
 int64_t getAccessBytes(Operation *op);
 
+/// An `sw.mma` of several lanes.
+void translateLaneMma(Translator &t, sw::MmaOp op);
+
 void translateDispatch(Translator &t, sw::DispatchOp op);
 
 /// Checks that commands and the host are kept apart by `sw.fence` and `sw.wait`.

@@ -1,6 +1,7 @@
 // The ops of the `vector` dialect that load and store as a machine does: rows, with or without a
 // mask, and lanes by their indices.
 
+#include "simulator/Ops/Sw.h"
 #include "simulator/Ops/Vector.h"
 
 namespace stepwell::sim {
@@ -124,20 +125,30 @@ void emitVectorStore(Translator &t, Value value, const Address &to) {
   emitRowStores(t, VectorRows(t, to, value), value);
 }
 
+/// In our GPU kernels, a vector is one access of the machine, which needs the alignment of its
+/// size.
+template <typename Op>
+static std::optional<uint64_t> getAlignment(Op op) {
+  if (op.getAlignment() || !op->template getParentOfType<gpu::LaunchOp>() ||
+      getAccessBytes(op) == 1)
+    return op.getAlignment();
+  return std::gcd<uint64_t>(Element::of(op.getVectorType()).bytesFor(1), 16);
+}
+
 /// The address of a load or a store, with a check of any alignment that it claims. Buffers count as
 /// aligned to everything, as `memref.extract_aligned_pointer_as_index` says.
 template <typename Op>
 static Address getAlignedAddress(Translator &t, Op op) {
   Address address(t, op.getBase(), op.getIndices());
-  if (std::optional<uint64_t> alignment = op.getAlignment())
+  if (std::optional<uint64_t> alignment = getAlignment(op))
     t.emit([address, alignment = *alignment](Frame &f) {
       const Array &array = f[address.array];
       Sizes indices = address.getIndices(f);
       int64_t byte =
           array.origin + address.locateRun(array, indices, 0, 1) * array.element.stride() / 8;
       if (byte % alignment != 0)
-        illegal("the element at " + formatIndices(indices) + " is at byte " + Twine(byte) +
-                " of its buffer, so it is not aligned to " + Twine(alignment));
+        illegal("misaligned access: the element at " + formatIndices(indices) + " is at byte " +
+                Twine(byte) + " of its buffer, so it is not aligned to " + Twine(alignment));
     });
   return address;
 }

@@ -150,7 +150,7 @@ def test_threads_meet_at_a_barrier(run, rows, tmp_path):
 @pytest.mark.parametrize(
     ("program", "phrase"),
     [
-        (reversal("scf.if %some { gpu.barrier }"), "thread 0 and 2 more waiting for the barrier"),
+        (reversal("scf.if %some { gpu.barrier }"), "threads 0-2 waiting for the barrier"),
         (reversal(row="%by"), "writes of workgroup [0, 0, 0] and workgroup [1, 0, 0] overlap"),
         (reversal(""), "race on shared memory: thread 3 reads element 4 and thread 4 writes it"),
     ],
