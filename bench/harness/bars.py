@@ -5,6 +5,7 @@ import statistics
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from .machine_code import JUDGED
 from .results import (
     BANDWIDTH,
     CONTRACTION,
@@ -19,6 +20,7 @@ from .results import (
     VECTOR,
     Footprint,
     Interpretation,
+    KernelCode,
     Race,
     Results,
     by_threads,
@@ -72,7 +74,22 @@ def judge(results: Results) -> list[Bar]:
     bars += _interpreter(results.interpretations)
     label = "Vulkan against IREE" + ", on a software driver" * results.is_vulkan_software
     bars += _geomean(f"{label}: geomean", _speedups(results.section("vulkan"), IREE), 1.0)
+    bars += _code(results.kernels.get(JUDGED.name, {}))
     return bars
+
+
+def _code(found: dict[str, KernelCode]) -> Iterator[Bar]:
+    if IREE not in found:
+        return
+    measures = {
+        "registers": "registers",
+        "shared memory": "shared_bytes",
+        "instructions per MFMA": "instructions",
+    }
+    for label, field in measures.items():
+        ratio = getattr(found[STEPWELL], field) / getattr(found[IREE], field)
+        measure = f"Code for gfx942 against IREE's: {label}"
+        yield from _worst(measure, {JUDGED.name: ratio}, 1.0, at_most=True, percent=True)
 
 
 def _interpreter(runs: list[Interpretation]) -> Iterator[Bar]:

@@ -119,14 +119,14 @@ class Candidate:
 class Iree:
     def __init__(self, cache: Path, cpu: str) -> None:
         # The programs themselves: the commands on the PATH start Python first.
-        self._compiler = _installed("iree-base-compiler", "_mlir_libs", "iree-compile")
+        self.compiler = _installed("iree-base-compiler", "_mlir_libs", "iree-compile")
         self._benchmark = _installed("iree-base-runtime", "_runtime_libs", "iree-benchmark-module")
         self.version = importlib.metadata.version("iree-base-compiler")
         self._cache, self._cpu = cache, cpu
         cache.mkdir(parents=True, exist_ok=True)
 
     def compile_command(self, source: Path, module: Path, flags: list[str]) -> processes.Command:
-        return [self._compiler, source, *CPU_FLAGS, *flags, "-o", module]
+        return [self.compiler, source, *CPU_FLAGS, *flags, "-o", module]
 
     def fastest(
         self, case: Case, cpus: Sequence[int], failures: dict[str, str]
@@ -190,7 +190,7 @@ class Iree:
         module = self._cache / f"{hashlib.sha256(key.encode()).hexdigest()[:32]}.vmfb"
         if not module.exists():
             unfinished = module.with_suffix(".partial")
-            processes.run([self._compiler, source, *flags, "-o", unfinished], {}, COMPILE_SECONDS)
+            processes.run([self.compiler, source, *flags, "-o", unfinished], {}, COMPILE_SECONDS)
             unfinished.replace(module)
         return module
 

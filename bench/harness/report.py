@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import astuple
 
 from .bars import Bar, judge
 from .errors import BenchError
@@ -64,6 +65,8 @@ def render(results: Results, plot: str = "") -> str:
             f"On {results.vulkan_device}; the host is {results.facts['CPU']}.",
             _vulkan_times(races),
         ]
+    if results.kernels:
+        parts += ["### Code for gfx942, compiled but not run", _kernels(results)]
     if results.notes:
         parts += ["### Notes", "\n".join(f"- {note}" for note in results.notes)]
     if bars := judge(results):
@@ -204,6 +207,16 @@ def _interpretations(results: Results) -> str:
         for run in results.interpretations
     ]
     return table(header, rows)
+
+
+def _kernels(results: Results) -> str:
+    header = ["Workload", "Compiler", "Registers", "Spilled", "Shared bytes"]
+    rows = [
+        [name, family, *map(str, astuple(code)[:3]), _number(code.instructions, 2)]
+        for name, found in results.kernels.items()
+        for family, code in found.items()
+    ]
+    return table([*header, "Main loop: instructions per MFMA"], rows)
 
 
 def _memory(results: Results) -> str:

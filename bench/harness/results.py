@@ -121,6 +121,18 @@ class Interpretation:
     scalar_ops: int = 0
 
 
+@dataclass(frozen=True)
+class KernelCode:
+    """The machine code of a kernel for gfx942."""
+
+    # Of each lane: vector and accumulation registers together, and those spilled to memory.
+    registers: int
+    spilled: int
+    shared_bytes: int
+    # All in the main loop, for each matrix instruction there.
+    instructions: float
+
+
 @dataclass
 class Results:
     # The machine and the versions, by label.
@@ -131,6 +143,8 @@ class Results:
     arenas: list[Arena] = field(default_factory=list)
     compilations: list[Compilation] = field(default_factory=list)
     interpretations: list[Interpretation] = field(default_factory=list)
+    # By workload, and then by compiler.
+    kernels: dict[str, dict[str, KernelCode]] = field(default_factory=dict)
     # The device of the section "vulkan", and whether a CPU plays it.
     vulkan_device: str = ""
     is_vulkan_software: bool = False

@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from . import interpreter, iree, layers, machine, processes, programs, timing, vulkan
+from . import interpreter, iree, layers, machine, machine_code, processes, programs, timing, vulkan
 from .case import Case
 from .contenders import Bench, Lineup
 from .matmul import Matmul, Projection
@@ -287,6 +287,19 @@ def interpretation(bench: Bench) -> None:
             )
 
 
+def code_for_gfx942(bench: Bench) -> None:
+    for name, program in machine_code.list_programs().items():
+        if not bench.wants(name):
+            continue
+        with tempfile.TemporaryDirectory(prefix="stepwell-") as folder:
+            source = Path(folder) / "program.mlir"
+            source.write_text(program)
+            found = {STEPWELL: machine_code.of_stepwell(bench.programs / "stepwell", source)}
+            if bench.iree:
+                found[IREE] = machine_code.of_iree(bench.iree, source)
+            bench.results.kernels[name] = found
+
+
 def on_vulkan(bench: Bench) -> None:
     device = vulkan.find(bench.programs / "stepwell")
     if not device:
@@ -318,4 +331,5 @@ SECTIONS: dict[str, Callable[[Bench], None]] = {
     "scaling": scaling,
     "interpreter": interpretation,
     "vulkan": on_vulkan,
+    "gfx942": code_for_gfx942,
 }

@@ -142,6 +142,20 @@ public:
     return {};
   }
 
+  sw::GpuMmaAttr follow(const MmaRequest &request) {
+    tile = request.tile;
+    subgroups = request.subgroups;
+    if (shape.swapped) {
+      std::swap(tile[0], tile[1]);
+      std::swap(subgroups[0], subgroups[1]);
+    }
+    if (!arePowersWithin(tile, INT32_MAX) || !arePowersWithin(request.depth, INT16_MAX))
+      return {};
+    int64_t bits = request.depth * getBits(factor);
+    sw::GpuMmaAttr schedule = make(bits, 2);
+    return schedule ? schedule : make(bits, 1);
+  }
+
 private:
   bool holdsForBoth(auto test) const {
     return llvm::all_of(
@@ -243,6 +257,28 @@ sw::GpuMmaAttr scheduleGpuMma(const Contraction &contraction, const GpuChip &chi
   if (!narrowest || !shape || shape->length < kShortest)
     return {};
   return MmaScheduler(contraction, *shape, chip, *narrowest).run();
+}
+
+const MatrixInstruction *findRequested(const MmaRequest &request, const Contraction &contraction,
+                                       const GpuChip &chip) {
+  // IREE's names start with MFMA, WMMA or NV_MMA.
+  std::string kind =
+      "_" + request.instruction.drop_front(request.instruction.starts_with("NV_") ? 3 : 0)
+                .take_front(4)
+                .lower();
+  for (const MatrixInstruction *row : getMatrixInstructions(chip))
+    if (StringRef(row->name).contains(kind) &&
+        request.shape == std::array{row->getM(), row->getN(), row->k} &&
+        canMultiply(*row, contraction, chip))
+      return row;
+  return nullptr;
+}
+
+sw::GpuMmaAttr scheduleAsRequested(const MmaRequest &request, const Contraction &contraction,
+                                   const GpuChip &chip) {
+  const MatrixInstruction *row = findRequested(request, contraction, chip);
+  std::optional<MatmulShape> shape = findMatmulShape(contraction);
+  return row && shape ? MmaScheduler(contraction, *shape, chip, *row).follow(request) : nullptr;
 }
 
 /// An upper bound.

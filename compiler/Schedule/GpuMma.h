@@ -4,6 +4,7 @@
 #define STEPWELL_COMPILER_SCHEDULE_GPUMMA_H
 
 #include "compiler/Schedule/Gpu.h"
+#include "compiler/Schedule/Request.h"
 #include "compiler/Target/MatrixInstructions.h"
 
 namespace stepwell {
@@ -16,6 +17,12 @@ inline constexpr int64_t kChunkBits = 128;
 
 /// Null if the chip has no instruction for these types, or if it would be mostly padding.
 sw::GpuMmaAttr scheduleGpuMma(const Contraction &contraction, const GpuChip &chip);
+/// The chip's row that is asked for, or null.
+const MatrixInstruction *findRequested(const MmaRequest &request, const Contraction &contraction,
+                                       const GpuChip &chip);
+/// Null unless it fits.
+sw::GpuMmaAttr scheduleAsRequested(const MmaRequest &request, const Contraction &contraction,
+                                   const GpuChip &chip);
 bool fits(sw::GpuMmaAttr schedule, Operation *mainOp, const GpuChip &chip);
 
 /// An input that is all of a buffer, as [batches, wide, k] or [batches, k, wide].

@@ -48,6 +48,25 @@ bool runsAsMatmul(const Contraction &contraction, sw::TargetAttr target) {
   return scheduleContraction(contraction, target) != nullptr;
 }
 
+/// The schedule that the author wrote, if there is one and it fits. Says so if it does not.
+static Attribute followRequest(const Contraction &contraction, sw::TargetAttr target) {
+  Location location = contraction.getOp().getLoc();
+  std::optional<MmaRequest> request = MmaRequest::find(location);
+  if (!request)
+    return {};
+  GpuChip chip = getGpuChip(target);
+  if (Attribute schedule = scheduleAsRequested(*request, contraction, chip))
+    return schedule;
+  InFlightDiagnostic note = emitRemark(location);
+  if (findRequested(*request, contraction, chip))
+    note << "the tiles of this lowering_config do not fit ";
+  else
+    note << "the instruction " << request->instruction
+         << " of this lowering_config is not available on ";
+  note << target.getName() << ", so Stepwell chooses the schedule";
+  return {};
+}
+
 Attribute chooseSchedule(sw::KernelOp kernel, sw::TargetAttr target) {
   Operation *mainOp = getMainOp(kernel);
   if (auto attention = dyn_cast<sw::AttentionOp>(mainOp))
@@ -55,8 +74,9 @@ Attribute chooseSchedule(sw::KernelOp kernel, sw::TargetAttr target) {
                          : scheduleAttention(attention, target);
   std::optional<Contraction> contraction = Contraction::match(mainOp);
   if (contraction && canBeMatmul(mainOp, kernel))
-    if (Attribute schedule = scheduleContraction(*contraction, target))
-      return schedule;
+    for (auto choose : {followRequest, scheduleContraction})
+      if (Attribute schedule = choose(*contraction, target))
+        return schedule;
   return isGpu(target) ? scheduleGpuLoops(kernel, getGpuChip(target))
                        : scheduleLoops(kernel, target);
 }

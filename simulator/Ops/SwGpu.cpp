@@ -44,6 +44,7 @@ static void addCopyRules(Rules &rules) {
                 locateBytes(f, to, target), kBytes);
     });
   });
+  rules.add([](Translator &, sw::KeepOrderOp) {});
   rules.add([](Translator &t, sw::CommitCopiesOp) { emitCommit<CopyGroups>(t); });
   rules.add([](Translator &t, sw::AwaitCopiesOp op) {
     t.emit([pending = static_cast<int64_t>(op.getPending())](Frame &) {

@@ -89,15 +89,26 @@ CPUS = [
     arm("aarch64+dotprod+i8mm", {"asimddp", "i8mm"}, {"i8"}),
     REFERENCE,
 ]
-VULKAN = gpu("vulkan", "lavapipe", ALL_KERNELS | {"plain"})
+VULKAN = gpu("vulkan", "lavapipe", {"plain", "float"})
+# Those with matrix instructions. Of chips that differ only in their tables, one is quick.
+MATRIX_GPUS = [
+    gpu("amdgpu:gfx942", "sim", {"matrix"}),
+    gpu("cuda:sm_90", "sim", {"matrix"}),
+    gpu("amdgpu:gfx1100", "sim", {"matrix"}),
+    *(gpu(f"amdgpu:{chip}", "sim", ()) for chip in ("gfx90a", "gfx950", "gfx1201")),
+    *(gpu(f"cuda:{chip}", "sim", ()) for chip in ("sm_80", "sm_89")),
+    *(gpu(f"vulkan:{chip}", "sim", ()) for chip in ("rdna3", "ampere")),
+    # A desktop's schedules, with the subgroups and the matrices that this driver has.
+    gpu("vulkan:ampere+subgroup=8+f16-8x8x8+i8-8x8x8", "lavapipe-new", {"matrix"}),
+]
 GPUS = [
     VULKAN,
     gpu("vulkan:baseline", "swiftshader", {"plain"}, has_f64=False),
-    # A desktop's schedules, with the subgroups that this driver has.
+    # Those schedules without the matrices.
     gpu("vulkan:ampere+subgroup=8", "lavapipe-new", {"i8"}),
     gpu("vulkan", "lavapipe-new", ()),
     gpu("vulkan:valhall", "sim", {"plain"}, has_f64=False),
-    gpu("vulkan:rdna3", "sim", ()),
+    *MATRIX_GPUS,
 ]
 DEVICES = CPUS + GPUS
 

@@ -4,6 +4,7 @@ A case depends on its number alone, so `-k random_1234-` runs it again by itself
 draws a fresh set.
 """
 
+import itertools
 import math
 import os
 from dataclasses import replace
@@ -11,7 +12,7 @@ from dataclasses import replace
 from e2e.cases import Group, seeded
 from e2e.constants import KINDS
 from e2e.contraction import LETTERS, Contraction
-from e2e.devices import CPUS, GPUS, THIS_CPU
+from e2e.devices import CPUS, GPUS, MATRIX_GPUS, THIS_CPU
 from e2e.harness import parametrize_cases
 
 QUICK_CASES, LONG_CASES, CASES_PER_MODULE = 80, 3000, 5
@@ -20,6 +21,13 @@ TYPES = [
     *["i8 i8 i32"] * 2,
     *["f64 f64 f64", "f16 f16 f32", "bf16 bf16 f32", "f32 f16 f32", "f16 f32 f32", "i32 i32 i32"],
     *["u8 u8 i32", "u8 i8 i32", "i16 i16 i32"],
+]
+# For each GPU with matrix instructions.
+QUICK_NARROW, LONG_NARROW = 5, 300
+NARROW_TYPES = [
+    *["f16 f16 f32"] * 4,
+    *["bf16 bf16 f32", "i8 i8 i32"] * 2,
+    *["f32 f32 f32", "f16 f8E5M2 f32", "f8E4M3FN f8E4M3FN f32", "f8E4M3FNUZ f8E4M3FNUZ f32"],
 ]
 # Keeps an emulated call under a second, and f32's rounding well below one term.
 MAX_PRODUCTS, MAX_ELEMENTS, MAX_TERMS = 6_000_000, 400_000, 20_000
@@ -96,6 +104,38 @@ def draw_contraction(rng, name):
     )
 
 
+def draw_narrow_contraction(rng, name):
+    """Always with rows and columns. Half have sizes that keep rows aligned."""
+    indices = draw_indices(rng)
+    while not all(letter in indices[2] for letter in "mn"):
+        indices = draw_indices(rng)
+    unit = pick(rng, [1, 1, 8, 16])
+    sizes = {letter: int(rng.integers(1, 4)) for letter in LETTERS if letter in "".join(indices)}
+    for letter in "mnk":
+        longest = 1500 if letter == "k" and rng.random() < 0.1 else 150
+        others = math.prod(sizes.get(x, 1) for x in {"m": "bp", "n": "cq", "k": "lj"}[letter])
+        sizes[letter] = unit * math.ceil(rng.uniform(4, 5 + longest / others) / unit)
+    return Contraction(
+        name,
+        f"{indices[0]},{indices[1]}->{indices[2]}",
+        [tuple(sizes.values())],
+        pick(rng, NARROW_TYPES),
+        subset(rng, sizes, pick(rng, [0, 0, 0.4])),
+        accumulate=rng.random() < 0.3,
+        loop_order=shuffled(rng, LETTERS),
+    )
+
+
+def draw_narrow_modules(count):
+    seed = os.environ.get("STEPWELL_SEED", "")
+    for device, first in itertools.product(MATRIX_GPUS, range(0, count, CASES_PER_MODULE)):
+        cases = [
+            draw_narrow_contraction(seeded(seed, device.name, n), f"narrow_{n}").case()
+            for n in range(first, first + CASES_PER_MODULE)
+        ]
+        yield Group(f"narrow_{first}", cases), replace(device, kernels=None)
+
+
 def draw_modules(count):
     """Each module gets one CPU. Half of them get this machine's, and a GPU too."""
     seed = os.environ.get("STEPWELL_SEED", "")
@@ -111,8 +151,11 @@ def draw_modules(count):
 
 
 def pytest_generate_tests(metafunc):
-    count = LONG_CASES if metafunc.config.getoption("--long") else QUICK_CASES
-    metafunc.parametrize(*parametrize_cases(draw_modules(count)).args)
+    count, narrow = QUICK_CASES, QUICK_NARROW
+    if metafunc.config.getoption("--long"):
+        count, narrow = LONG_CASES, LONG_NARROW
+    modules = [*draw_modules(count), *draw_narrow_modules(narrow)]
+    metafunc.parametrize(*parametrize_cases(modules).args)
 
 
 def test_random_contraction(check_case, group, case, device):

@@ -1,9 +1,11 @@
 // Drops what tells IREE how and where to run a program, and changes no result:
 //   linalg.matmul {lowering_config = #iree_gpu.lowering_config<...>}  ->  linalg.matmul
 //   bufferization.to_tensor (memref.alloc : memref<8xf32, 1>)         ->  tensor.empty
-// A schedule gets a note, since its author may be timing it.
+// A schedule for matrix cores is kept for the target to judge. Any other gets a note, since its
+// author may be timing it.
 
 #include "compiler/Input/Iree/IreeOps.h"
+#include "compiler/Input/Iree/LoweringConfig.h"
 #include "compiler/Input/Iree/Passes.h"
 
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
@@ -63,6 +65,12 @@ namespace {
 struct DropHints : impl::DropHintsPassBase<DropHints> {
   void runOnOperation() override {
     bool hasNoted = false;
+    getOperation().walk([&](Operation *op) {
+      if (std::optional<MmaRequest> request = readLoweringConfig(op)) {
+        op->setLoc(request->attachTo(op->getLoc()));
+        hasNoted = true;
+      }
+    });
     SmallVector<memref::AllocOp> allocations;
     getOperation().walk<WalkOrder::PreOrder>([&](Operation *op) {
       for (NamedAttribute attribute : llvm::to_vector(op->getDiscardableAttrs())) {

@@ -55,7 +55,7 @@ void MatrixCore::multiply(MutableArrayRef<Value> sums, ArrayRef<Value> lhs,
   if (isOpaque()) {
     for (auto [i, sum] : llvm::enumerate(sums))
       sum = gpu::SubgroupMmaComputeOp::create(b, sum.getType(), lhs[i / rhs.size()],
-                                              rhs[i % rhs.size()], sum);
+                                              rhs[i % rhs.size()], sum, UnitAttr(), UnitAttr());
     return;
   }
   int64_t count = depth / instruction.k;
