@@ -8,7 +8,7 @@
 #   --device=D  Only that device, such as cuda://1. By default, every GPU that has a driver.
 #   --row=R     Only the code for that chip: a folder of modules/, such as cuda-sm_90. No race.
 #
-# Exits with 1 if an answer is wrong, a run fails, or nothing could run. The checks call no program but
+# Exits with 1 if an answer is wrong, a run fails, or nothing could run. The checks need no program but
 # stepwell-run, which needs the system's C and C++ libraries. The race needs python3 with PyTorch.
 
 set -u
@@ -31,11 +31,18 @@ done
 newline='
 '
 passed=0 failed=0 skipped=0
+# A shader that hangs must not stop the rest.
+limit=''
+if command -v timeout >/dev/null; then limit='timeout 60'; fi
 
 report() { printf '  %-44s %s\n' "$title" "$1"; }
 
 # Sets `output`. Standard input is the list of cases, which no command may take.
-stepwell() { output=$(./stepwell-run "$@" "$module" "--device=$device" 2>&1 </dev/null); }
+stepwell() {
+  output=$($limit ./stepwell-run "$@" "$module" "--device=$device" 2>&1 </dev/null) && return
+  [ $? != 124 ] || output="it took over ${limit#* } s"
+  return 1
+}
 
 fail() {
   failed=$((failed + 1))

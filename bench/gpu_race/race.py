@@ -11,7 +11,7 @@ from harness import timing
 from harness.errors import BenchError
 
 from . import peers
-from .cases import Case
+from .cases import Case, module_name
 from .report import OURS, Outcome
 from .runtime import Runtime
 
@@ -85,3 +85,12 @@ def race(
         verify(case, result, expected)
     outcome.seconds = dict(zip(turns, figures, strict=True))
     return outcome
+
+
+_open_runtime = functools.cache(Runtime)
+
+
+def race_on_gpu(kit: Path, driver: str, number: int, case: Case) -> Outcome:
+    torch.cuda.set_device(number)
+    runtime = _open_runtime(kit / "libstepwell_runtime.so", f"{driver}://{number}")
+    return race(case, runtime, kit / "races" / module_name(case), torch.device("cuda", number))

@@ -11,6 +11,7 @@ from gpu_race.cases import Attention, Matmul, Rows
 from gpu_race.programs import write_program
 from gpu_race.report import OURS, Outcome, format_report
 from gpu_race.runtime import Runtime
+from gpu_race.worker import race_all
 from harness.errors import BenchError
 from harness.timing import Rounds
 from harness.workload import DTYPES
@@ -24,6 +25,21 @@ SMALL = [
     Rows("bf16", "layer norm", 8, 512),
     Rows("f32", "RMS norm", 8, 512),
 ]
+MOODY = """
+import os, time
+from gpu_race.report import OURS, Outcome
+
+turns = iter(["first", "second"])
+
+def race(case):
+    if case.side == 3:
+        raise RuntimeError("the device was lost")
+    if case.side == 4:
+        os._exit(1)
+    if case.side == 5:
+        time.sleep(600)
+    return Outcome(case, {(OURS, ""): [1.0]}, [next(turns)])
+"""
 small_cases = pytest.mark.parametrize("case", SMALL, ids=lambda case: case.name)
 
 
@@ -99,6 +115,24 @@ def test_a_wrong_answer_is_not_timed(compiled, race):
     case = Attention("bf16", 2, 256, 64, causal=True)
     with pytest.raises(BenchError, match=r"\d+ rows are wrong"):
         race(case, compiled(dataclasses.replace(case, causal=False)))
+
+
+def test_a_case_that_fails_crashes_or_hangs_spares_the_rest(tmp_path, monkeypatch):
+    (tmp_path / "moody.py").write_text(MOODY)
+    monkeypatch.syspath_prepend(tmp_path)
+    from moody import race
+
+    sides = [1, 2, 3, 4, 5, 6]
+    outcomes = race_all(race, [Matmul("f16", side) for side in sides], limit=5)
+    assert [outcome.case.side for outcome in outcomes] == sides
+    assert [outcome.notes for outcome in outcomes] == [
+        ["first"],
+        ["second"],
+        ["the device was lost"],
+        ["its process crashed"],
+        ["it took over 5 s"],
+        ["first"],
+    ]
 
 
 def test_no_two_cases_share_a_module():

@@ -12,6 +12,7 @@ import pytest
 import make_gpu_kit
 import vulkan_drivers
 from gpu_race import cases as races
+from harness.workload import Tensor
 
 # The kit is made once.
 pytestmark = pytest.mark.xdist_group("gpu-kit")
@@ -109,6 +110,14 @@ def test_the_large_cases_expect_what_the_cpu_gives(original, stepwell, name):
     assert "[SUCCESS]" in stepwell("run", "-", *flags, input=case.workload.program()).stdout
 
 
+def test_a_case_that_hangs_fails(kit, tmp_path):
+    keep_cases(kit, "f32-67x131x93")
+    (tmp_path / "timeout").write_text("#!/bin/sh\nexit 124\n")
+    (tmp_path / "timeout").chmod(0o755)
+    report = run(kit, "--check", "--row=vulkan-baseline", status=1, PATH=str(tmp_path))
+    assert "FAILED\n      it took over 60 s\n" in report
+
+
 def test_it_brings_a_loader(kit, tmp_path):
     keep_cases(kit, "f32-67x131x93")
     (tmp_path / "libvulkan.so.1").write_text("not a library")
@@ -122,15 +131,22 @@ def test_running_nothing_is_a_failure(kit):
     assert "nothing ran" in run(kit, "--row=vulkan-abacus", status=1)
 
 
-def test_every_cuda_module_loads_and_launches_by_the_vendors_rules(kit, stand_in, command):
+def test_every_cuda_module_loads_and_launches_by_the_vendors_rules(kit, stand_in, stepwell_run):
     """The PTX declares the parameters, threads and version; the double holds launches to them."""
-    modules = [*(kit / "modules/cuda-sm_90").iterdir(), *(kit / "races").glob("*-2048*")]
+    inputs = {
+        kit / f"modules/cuda-sm_90/{case.name}.swm": workload.operands[: workload.argument_count]
+        for case in SMALL_CASES
+        for workload in [case.workload]
+    }
     assert len(list((kit / "races").iterdir())) == len(races.CASES)
-    for module in modules:
-        if "4096" not in module.name and "77x150" not in module.name:
-            done = command("stepwell-run")("bench", module, env=os.environ | stand_in("cuda"))
-            assert "on device" in done.stdout
-            assert "stand-in" not in done.stderr
+    for case in races.CASES:
+        if case.element == "f16" and case.shapes[0][0] <= 2048:
+            tensors = [Tensor(shape, case.element) for shape in case.shapes]
+            inputs[kit / "races" / races.module_name(case)] = tensors
+    for module, tensors in inputs.items():
+        flags = (f"--input={tensor}=1" for tensor in tensors)
+        done = stepwell_run(module, *flags, "--output=", env=os.environ | stand_in("cuda"))
+        assert done.stderr == ""
 
 
 @pytest.mark.parametrize(("driver", "row"), [("cuda", "cuda-sm_90"), ("hip", "amdgpu-gfx942")])
