@@ -16,6 +16,8 @@ target_include_directories(runtime_vulkan_fixture PRIVATE ${CMAKE_CURRENT_BINARY
 # The test double for the libraries of CUDA and HIP. With stand-in/cuda or stand-in/hip on
 # LD_LIBRARY_PATH, it passes for the system's.
 add_library(runtime_vendor SHARED vendor/Code.cpp vendor/Functions.cpp vendor/Machine.cpp)
+# As with a vendor's, its parameters agree with the runtime's in layout, but not in C++ type.
+target_compile_options(runtime_vendor PRIVATE -fno-sanitize=function)
 set(drivers cuda hip)
 set(files libcuda.so.1 libamdhip64.so)
 foreach(driver file IN ZIP_LISTS drivers files)
