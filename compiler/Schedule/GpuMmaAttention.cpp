@@ -54,6 +54,11 @@ static bool canMultiply(const MatrixInstruction &row, sw::AttentionOp op) {
          });
 }
 
+static int64_t countSharedBytes(sw::GpuMmaAttentionAttr schedule, sw::AttentionOp op) {
+  ArrayRef<int64_t> tile = schedule.getTile();
+  return schedule.getStages() * tile[1] * (getStagedDepth(op) + tile[2]) * kFactorBits / 8;
+}
+
 sw::GpuMmaAttentionAttr scheduleGpuMmaAttention(sw::AttentionOp op, const GpuChip &chip) {
   constexpr int64_t kFewestRows = 4;
   // Of a thread's 256, which leaves room for operands, addresses and masks.
@@ -82,7 +87,10 @@ sw::GpuMmaAttentionAttr scheduleGpuMmaAttention(sw::AttentionOp op, const GpuChi
       auto schedule = sw::GpuMmaAttentionAttr::get(op.getContext(), row.name, subgroups,
                                                    {own * subgroups, keys, columns}, stages,
                                                    isCopied && stages > 1);
-      if (fits(schedule, op, chip))
+      // A core should have room for 8 subgroups, to hide the softmax of one behind others'
+      // products.
+      if (fits(schedule, op, chip) &&
+          (stages == 1 || countSharedBytes(schedule, op) * 8 <= chip.sharedBytes * subgroups))
         return schedule;
     }
   }
@@ -101,8 +109,7 @@ bool fits(sw::GpuMmaAttentionAttr schedule, Operation *mainOp, const GpuChip &ch
   int64_t stages = schedule.getStages();
   return tile[0] >= schedule.getSubgroups() * row->getM() &&
          tile[1] * kFactorBits >= kShortStepBits && tile[2] >= std::max<int64_t>(row->getN(), 16) &&
-         stages >= 1 && stages <= 8 &&
-         stages * tile[1] * (getStagedDepth(op) + tile[2]) * kFactorBits / 8 <= chip.sharedBytes &&
+         stages >= 1 && stages <= 8 && countSharedBytes(schedule, op) <= chip.sharedBytes &&
          (!schedule.getAsynchronous() || (stages > 1 && canBeCopied(op, chip)));
 }
 

@@ -52,11 +52,12 @@ def compiled(request, harness, tmp_path_factory):
 
 
 @pytest.fixture
-def check_case(harness, compiled, tmp_path):
+def check_case(harness, compiled, write_program, tmp_path):
     def check(group, case, device):
         if not has_types(device, case):
             pytest.skip(f"{device.target} has no f64")
-        module = compiled(group, device)
+        # An interpreter would read the whole group again for each call.
+        module = write_program(case) if device.flags_to_interpret else compiled(group, device)
         check_calls(harness.runner_for(device), module, case, tmp_path, device.threads)
 
     return check

@@ -99,7 +99,7 @@ MATRIX_GPUS = [
     *(gpu(f"cuda:{chip}", "sim", ()) for chip in ("sm_80", "sm_89")),
     *(gpu(f"vulkan:{chip}", "sim", ()) for chip in ("rdna3", "ampere")),
     # A desktop's schedules, with the subgroups and the matrices that this driver has.
-    gpu("vulkan:ampere+subgroup=8+f16-8x8x8+i8-8x8x8", "lavapipe-new", {"matrix"}),
+    gpu("vulkan:ampere+subgroup=8+f16-8x8x8+i8-8x8x8", "lavapipe-new", ()),
 ]
 GPUS = [
     VULKAN,

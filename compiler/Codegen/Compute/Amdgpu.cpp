@@ -2,6 +2,9 @@
 
 #include "compiler/Codegen/Compute/Vendor.h"
 
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
 #include "llvm/Support/FormatVariadic.h"
 
 namespace stepwell {
@@ -64,6 +67,29 @@ public:
       operands = {isSigned, lhs, isSigned, rhs, op.getAcc(), /*clamps=*/shader.constant(0, 1)};
     }
     return call(instruction.code, op.getType(), operands);
+  }
+
+  /// In a loop, a load through a descriptor needs no vector instruction to move on: it adds a
+  /// scalar offset to the lane's own.
+  std::optional<Values> lowerOwn(Operation *op) override {
+    if (!isa<memref::LoadOp, vector::LoadOp>(op) || !op->getParentOfType<scf::ForOp>())
+      return std::nullopt;
+    Value buffer = op->getOperand(0);
+    std::optional<int64_t> size = ComputeShader::findSmallSize(buffer);
+    if (!size)
+      return std::nullopt;
+    // One channel of 32 bits. RDNA also has a bit that must be set, and a mode for plain bounds.
+    int64_t flags = 7 << 12 | 4 << 15 | (shader.chip.subgroup == 32 ? 1 << 24 | 3 << 28 : 0);
+    // The last word may be only partly in the buffer, and would then read as zeros.
+    Value descriptor = call("make.buffer.rsrc", LLVM::LLVMPointerType::get(b.getContext(), 8),
+                            {shader.locate(buffer, Index(0).get(b)), shader.constant(0, 16),
+                             shader.constant(static_cast<int64_t>(llvm::alignTo(*size, 4)), 64),
+                             shader.constant(flags)});
+    auto [shared, own] = shader.splitter->split(b, op->getOperand(1));
+    int64_t bytes = getElementTypeOrSelf(buffer).getIntOrFloatBitWidth() / 8;
+    return Values{call("raw.ptr.buffer.load", op->getResult(0).getType(),
+                       {descriptor, shader.toWord((own * bytes).get(b)),
+                        shader.toWord((shared * bytes).get(b)), shader.constant(0)})};
   }
 
 private:

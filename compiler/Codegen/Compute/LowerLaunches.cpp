@@ -27,16 +27,19 @@ constexpr int64_t kSharedAlignment = 1024;
 constexpr int64_t kTensorMapBytes = 128;
 constexpr int64_t kTensorMapAlignment = 64;
 
+std::optional<int64_t> ComputeShader::findSmallSize(Value buffer) {
+  auto type = cast<MemRefType>(getWholeBuffer(buffer).getType());
+  std::optional<int64_t> bytes = type.hasStaticShape() ? getStaticBytes(type) : std::nullopt;
+  return !type.getMemorySpace() && bytes <= INT32_MAX ? bytes : std::nullopt;
+}
+
 Value ComputeShader::locate(Value buffer, Value index) {
-  Value whole = getWholeBuffer(buffer);
-  Value base = pointers.at(whole);
-  auto type = cast<MemRefType>(whole.getType());
+  Value base = pointers.at(getWholeBuffer(buffer));
   int64_t bytes = getStoredBits(getElementTypeOrSelf(buffer)) / 8;
   Bits position = toWord(index);
   // AMD adds an offset of 32 bits to a base that all lanes share, which spares a register and an
   // addition for each address.
-  if (chip.family == Family::Amdgpu && !type.getMemorySpace() && type.hasStaticShape() &&
-      getStaticBytes(type).value_or(INT64_MAX) <= INT32_MAX)
+  if (chip.family == Family::Amdgpu && findSmallSize(buffer))
     position = (position * std::exchange(bytes, 1)).resize(64);
   return LLVM::GEPOp::create(b, base.getType(), b.getIntegerType(8 * bytes), base,
                              ValueRange{position}, LLVM::GEPNoWrapFlags::inbounds);
@@ -181,9 +184,11 @@ private:
     }
     record = arguments.hasChecks ? function.getArgument(next++) : Value();
     Bits firstWorkgroup(b, function.getArgument(next++));
-    launch.getBlockIds().x.replaceAllUsesWith(
-        toIndex(firstWorkgroup + Bits(b, vendor->readWorkgroup())));
-    launch.getThreadIds().x.replaceAllUsesWith(toIndex(vendor->readThread()));
+    Value workgroup = toIndex(firstWorkgroup + Bits(b, vendor->readWorkgroup()));
+    Value thread = toIndex(vendor->readThread());
+    launch.getBlockIds().x.replaceAllUsesWith(workgroup);
+    launch.getThreadIds().x.replaceAllUsesWith(thread);
+    shader.splitter.emplace(workgroup, thread);
     for (Value value : arguments.words) {
       Value word = function.getArgument(next++);
       replaceAllUsesInRegionWith(value, value.getType().isIndex() ? toIndex(word) : word,
@@ -260,6 +265,8 @@ private:
   }
 
   std::optional<Values> lower(Operation *op) {
+    if (std::optional<Values> results = vendor->lowerOwn(op))
+      return results;
     return TypeSwitch<Operation *, std::optional<Values>>(op)
         .Case<memref::LoadOp, vector::LoadOp>([&](auto) {
           Type type = op->getResult(0).getType();
@@ -299,7 +306,7 @@ private:
             step.setOverflowFlags(arith::IntegerOverflowFlags::nsw);
           return std::nullopt;
         })
-        .Default([&](Operation *) { return vendor->lowerOwn(op); });
+        .Default(std::nullopt);
   }
 
   void describe() {

@@ -3,6 +3,7 @@
 #ifndef STEPWELL_COMPILER_CODEGEN_COMPUTE_VENDOR_H
 #define STEPWELL_COMPILER_CODEGEN_COMPUTE_VENDOR_H
 
+#include "compiler/Codegen/Compute/IndexSplitter.h"
 #include "compiler/Codegen/GPU/Shader.h"
 #include "compiler/Narrow/Bits.h"
 #include "compiler/Target/GpuChip.h"
@@ -26,12 +27,15 @@ struct ComputeShader {
   }
   /// The address of an element of a buffer or of a shared array.
   Value locate(Value buffer, Value index);
+  /// The size of a buffer, if its offsets are known to fit in 31 bits.
+  static std::optional<int64_t> findSmallSize(Value buffer);
   /// A null `result` is `void`.
   Value callIntrinsic(const Twine &name, Type result, ValueRange operands);
 
   Emitter b;
   GpuChip chip;
   LLVM::LLVMFuncOp function = nullptr;
+  std::optional<IndexSplitter> splitter = std::nullopt;
   /// Of whole buffers and of shared arrays.
   DenseMap<Value, Value> pointers = DenseMap<Value, Value>();
   DenseMap<Operation *, Value> tensorMaps = DenseMap<Operation *, Value>();
@@ -56,7 +60,7 @@ public:
   /// `sum` plus the products of the signed bytes of two words.
   virtual Value dot(Value lhs, Value rhs, Value sum) = 0;
   virtual Value multiply(const MatrixInstruction &instruction, sw::MmaOp op) = 0;
-  /// What stands for an op that only this vendor has, if it is one.
+  /// What stands for an op that only this vendor has, or has its own way for.
   virtual std::optional<Values> lowerOwn(Operation *op) { return std::nullopt; }
 
 protected:

@@ -57,6 +57,7 @@ Value GpuAttention::applyRegion(Value score) {
   for (auto [role, coordinate] : llvm::zip_equal(op.getRoles(), loops))
     arguments.push_back(
         (role == Role::Column || role == Role::Depth ? 0 : coordinate.getFirst()).get(b));
+  arguments.truncate(block.getNumArguments());
   return term(runScalarBody(evaluator, block, arguments).front()).to(type).get();
 }
 

@@ -61,10 +61,12 @@ void MatrixCore::multiply(MutableArrayRef<Value> sums, ArrayRef<Value> lhs,
   int64_t count = depth / instruction.k;
   for (int64_t k : llvm::seq(count)) {
     auto cut = [&](ArrayRef<Value> words, int64_t side) {
-      int64_t length = std::ssize(words) / places[side] / count;
-      return Values(llvm::map_range(llvm::seq(places[side]), [&](int64_t place) {
-        return joinVector(b, words.slice((place * count + k) * length, length));
-      }));
+      int64_t length =
+          operands[side].countRegisters() / places[side] / count * getBits(instruction.factor) / 32;
+      return Values(
+          llvm::map_range(llvm::seq(std::ssize(words) / length / count), [&](int64_t place) {
+            return joinVector(b, words.slice((place * count + k) * length, length));
+          }));
     };
     Values rows = cut(lhs, 0);
     Values columns = cut(rhs, 1);

@@ -21,12 +21,15 @@ public:
 
   /// Sums are a vector, or an opaque matrix, for each place of the instruction.
   Values makeZeros() const;
-  /// Adds the product of two operands, given as words or as opaque matrices.
+  /// Adds the product of two operands, given as words or as opaque matrices. The sums and the
+  /// lhs may be those of some rows of places only.
   void multiply(MutableArrayRef<Value> sums, ArrayRef<Value> lhs, ArrayRef<Value> rhs) const;
   HeldTile unpack(ValueRange sums) const;
 
   Workgroup &workgroup;
   const MatrixInstruction &instruction;
+  /// How often a subgroup repeats the instruction along each dimension.
+  std::array<int64_t, 2> places = {};
   /// What one `multiply` takes along k.
   int64_t depth;
   /// As [row, k] and [column, k].
@@ -40,7 +43,6 @@ private:
   Emitter &b;
   /// Whether it computes the transpose, with its operands swapped.
   bool isTurned;
-  std::array<int64_t, 2> places = {};
 };
 
 } // namespace stepwell

@@ -91,6 +91,36 @@ static StagedOperand stage(MmaMatmul &matmul, const MatrixCore &core, size_t i) 
   return {{core, i, shape}, {&side.wide, &matmul.depth}, 1, side.first, read};
 }
 
+/// Reads each row of places while the one before it is multiplied, so that only two are held.
+static void multiplyByRows(const MatrixCore &core, ArrayRef<StagedOperand> operands, Index stage,
+                           MutableArrayRef<Value> sums) {
+  auto [rows, columns] = core.places;
+  Values rhs = operands[1].tile.read(stage, 0);
+  Values next = operands[0].tile.read(stage, 0, 0, rows);
+  for (int64_t row : llvm::seq(rows)) {
+    Values lhs = next;
+    if (row + 1 < rows) {
+      next = operands[0].tile.read(stage, 0, row + 1, rows);
+      sw::KeepOrderOp::create(core.workgroup.b);
+    }
+    core.multiply(sums.slice(row * columns, columns), lhs, rhs);
+    if (row + 2 < rows)
+      sw::KeepOrderOp::create(core.workgroup.b);
+  }
+}
+
+static void multiplyStep(const MatrixCore &core, ArrayRef<StagedOperand> operands, Index stage,
+                         MutableArrayRef<Value> sums) {
+  int64_t depth = operands[0].tile.shape.extents[1];
+  // In a longer step, the reads for the next k are what overlaps with the products.
+  if (depth == core.depth)
+    return multiplyByRows(core, operands, stage, sums);
+  for (int64_t k = 0; k < depth; k += core.depth) {
+    Values lhs = operands[0].tile.read(stage, k);
+    core.multiply(sums, lhs, operands[1].tile.read(stage, k));
+  }
+}
+
 static void launchSubgroups(MmaMatmul &matmul) {
   sw::GpuMmaAttr schedule = matmul.schedule;
   Emitter &b = matmul.b;
@@ -103,10 +133,7 @@ static void launchSubgroups(MmaMatmul &matmul) {
     auto multiply = [&] {
       std::array operands = {stage(matmul, core, 0), stage(matmul, core, 1)};
       return runSteps(workgroup, operands, begin, end, zeros, [&](Index, Index at, Values sums) {
-        for (int64_t k = 0; k < schedule.getDepth(); k += core.depth) {
-          Values lhs = operands[0].tile.read(at, k);
-          core.multiply(sums, lhs, operands[1].tile.read(at, k));
-        }
+        multiplyStep(core, operands, at, sums);
         return sums;
       });
     };

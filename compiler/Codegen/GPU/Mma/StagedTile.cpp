@@ -34,7 +34,7 @@ StagedTile::StagedTile(const MatrixCore &core, size_t side, Shape shape)
       shared(workgroup.allocate(workgroup.b.getI32Type(), shape.stages * stageWords)) {
   loading = chooseLoading();
   if (!opaque)
-    swizzle = Swizzle(workgroup.chip.banks, {findGroup(loading, false), findGroup(reading, true)});
+    swizzle = Swizzle(workgroup.chip.banks, {describe(loading, false), describe(reading, true)});
   loadingStart = findStart(loading);
   readingStart = findStart(reading);
 }
@@ -81,7 +81,7 @@ Index StagedTile::findStart(const TileLayout &layout) const {
                        layout.getStart(workgroup.thread, major) / perWord);
 }
 
-Swizzle::Group StagedTile::findGroup(const TileLayout &layout, bool reads) const {
+Swizzle::Access StagedTile::describe(const TileLayout &layout, bool reads) const {
   const GpuChip &chip = workgroup.chip;
   int64_t words = std::min(layout.getRun(major) / perWord, kChunkWords);
   SmallVector<int64_t> lanes;
@@ -91,13 +91,17 @@ Swizzle::Group StagedTile::findGroup(const TileLayout &layout, bool reads) const
     for (int64_t lane = 1; lane < std::min(chip.banks / words, workgroup.lanes); lane *= 2)
       lanes.push_back(lane);
 
-  Swizzle::Group group;
+  Swizzle::Access access;
   for (int64_t word = 1; word < words; word *= 2)
-    group.push_back(word);
+    access.served.push_back(word);
   for (int64_t lane : lanes)
-    group.push_back(
+    access.served.push_back(
         toOffset({*layout.getStart(lane, 0).known(), *layout.getStart(lane, 1).known()}));
-  return group;
+  for (int64_t number = 1; number < layout.countRegisters(); number *= 2)
+    if (int64_t offset = toOffset({layout.getOffset(number, 0), layout.getOffset(number, 1)});
+        offset >= words)
+      access.repeats.push_back(offset);
+  return access;
 }
 
 void StagedTile::forEachRun(Index stage,
@@ -137,11 +141,12 @@ void StagedTile::copy(Index stage,
   });
 }
 
-Values StagedTile::read(Index stage, int64_t k) const {
+Values StagedTile::read(Index stage, int64_t k, int64_t part, int64_t parts) const {
   Emitter &b = workgroup.b;
   Values words;
   int64_t length = opaque ? llvm::product_of(opaque.getShape()) : kChunkWords * perWord;
-  for (int64_t i = 0; i < reading.countRegisters(); i += length) {
+  int64_t share = reading.countRegisters() / parts;
+  for (int64_t i = part * share; i < (part + 1) * share; i += length) {
     Index offset =
         swizzle.add(readingStart, toOffset({reading.getOffset(i, 0), k + reading.getOffset(i, 1)}),
                     stage * stageWords);

@@ -27,8 +27,9 @@ public:
   /// zeros.
   void copy(Index stage, function_ref<std::pair<Value, Condition>(size_t, size_t)> getLoad) const;
 
-  /// What `MatrixCore::multiply` takes of the operand that starts at `k`.
-  Values read(Index stage, int64_t k) const;
+  /// What `MatrixCore::multiply` takes of the operand that starts at `k`, or one of its equal
+  /// parts.
+  Values read(Index stage, int64_t k, int64_t part = 0, int64_t parts = 1) const;
 
   Shape shape;
   TileLayout loading;
@@ -37,7 +38,7 @@ private:
   TileLayout chooseLoading() const;
   int64_t toOffset(std::array<int64_t, 2> position) const;
   Index findStart(const TileLayout &layout) const;
-  Swizzle::Group findGroup(const TileLayout &layout, bool reads) const;
+  Swizzle::Access describe(const TileLayout &layout, bool reads) const;
   void forEachRun(Index stage, function_ref<void(Index, std::array<size_t, 2>)> visit) const;
 
   Workgroup &workgroup;

@@ -15,8 +15,8 @@ static Index exclusiveOr(Index x, Index y) {
   return {*b, b->createOrFold<arith::XOrIOp>(x.get(*b), y.get(*b))};
 }
 
-/// How many of `vectors` are linearly independent.
-static int64_t findRank(ArrayRef<int64_t> vectors) {
+/// How many numbers are the XOR of some of `vectors`.
+static int64_t countSpanned(ArrayRef<int64_t> vectors) {
   SmallVector<int64_t> basis;
   for (int64_t vector : vectors) {
     for (int64_t other : basis)
@@ -24,30 +24,31 @@ static int64_t findRank(ArrayRef<int64_t> vectors) {
     if (vector != 0)
       basis.push_back(vector);
   }
-  return std::ssize(basis);
+  return int64_t{1} << basis.size();
 }
 
-Swizzle::Swizzle(int64_t banks, ArrayRef<Group> groups) : banks(banks) {
+Swizzle::Swizzle(int64_t banks, ArrayRef<Access> accesses) : banks(banks) {
   int64_t varying = 0;
-  for (const Group &group : groups)
-    for (int64_t difference : group)
+  for (const Access &access : accesses)
+    for (int64_t difference : access.served)
       varying |= difference;
   for (int64_t bit = banks; bit <= varying; bit *= 2)
     if (varying & bit)
       flips.emplace_back(bit, 0);
 
-  // A random map suits one group about a third of the time, so a few tries are nearly always
-  // enough.
-  constexpr int kMostTries = 1000;
-  std::minstd_rand random; // NOLINT(cert-msc32-c,cert-msc51-cpp): a compile must be repeatable.
+  // A random map suits one access about a third of the time.
+  constexpr int kTries = 300;
+  std::minstd_rand random; // NOLINT(bugprone-random-generator-seed): a compile must be repeatable.
   Swizzle tried = *this;
-  int64_t fewest = INT64_MAX;
-  for (int i = 0; i < kMostTries && fewest > 0; ++i) {
-    int64_t conflicts = 0;
-    for (const Group &group : groups)
-      conflicts += tried.countConflicts(group);
-    if (conflicts < fewest) {
-      fewest = conflicts;
+  std::pair best = {INT64_MAX, INT64_MAX};
+  for (int i = 0; i < kTries; ++i) {
+    std::pair<int64_t, int64_t> cost;
+    for (const Access &access : accesses) {
+      cost.first += countSpanned(access.served) / tried.countBanks(access.served);
+      cost.second += tried.countBanks(access.repeats);
+    }
+    if (cost < best) {
+      best = cost;
       flips = tried.flips;
     }
     for (auto &[bit, mask] : tried.flips)
@@ -55,9 +56,14 @@ Swizzle::Swizzle(int64_t banks, ArrayRef<Group> groups) : banks(banks) {
   }
 }
 
-int64_t Swizzle::countConflicts(const Group &group) const {
-  Group inBanks(llvm::map_range(group, [&](int64_t x) { return *apply(x).known() % banks; }));
-  return (int64_t{1} << (findRank(group) - findRank(inBanks))) - 1;
+int64_t Swizzle::countBanks(ArrayRef<int64_t> offsets) const {
+  SmallVector<int64_t> reached(offsets);
+  for (int64_t &offset : reached) {
+    for (auto [bit, mask] : flips)
+      offset ^= offset & bit ? mask : 0;
+    offset %= banks;
+  }
+  return countSpanned(reached);
 }
 
 Index Swizzle::apply(Index offset) const {

@@ -15,20 +15,25 @@ namespace stepwell {
 
 class Swizzle {
 public:
-  /// The words that are served together are one offset XOR any of these.
-  using Group = SmallVector<int64_t>;
+  /// How threads read or write. Each list is of offsets, and stands for all their XORs.
+  struct Access {
+    /// Between the words that are served together.
+    SmallVector<int64_t> served;
+    /// Between one thread's accesses.
+    SmallVector<int64_t> repeats;
+  };
 
   /// Moves nothing.
   Swizzle() = default;
-  /// The one with the fewest conflicts that a short search finds.
-  Swizzle(int64_t banks, ArrayRef<Group> groups);
+  /// The one with the fewest conflicts that a short search finds, and then the fewest addresses.
+  Swizzle(int64_t banks, ArrayRef<Access> accesses);
 
   Index apply(Index offset) const;
   /// `base + apply(x + offset)`, given `apply(x)`. The two terms must have no bit in common.
   Index add(Index swizzled, int64_t offset, Index base) const;
 
 private:
-  int64_t countConflicts(const Group &group) const;
+  int64_t countBanks(ArrayRef<int64_t> offsets) const;
 
   int64_t banks = 1;
   /// Each bit of an offset that changes its bank, and what that is XORed with.
