@@ -8,7 +8,8 @@
 
 namespace stepwell::sim {
 
-/// On failure it gives null, and `diagnostics` has the error.
+/// A program that already has per-thread code is given back as it is. On failure it gives null, and
+/// `diagnostics` has the error.
 OwningOpRef<ModuleOp> compileToThreads(MLIRContext &context, StringRef source, StringRef name,
                                        const std::string &target, std::string &diagnostics);
 

@@ -11,7 +11,9 @@
 #include "runtime/Signature.h"
 #include "simulator/Entry.h"
 #include "simulator/GpuProgram.h"
+#include "simulator/Logs/KernelForm.h"
 #include "simulator/Parameters.h"
+#include "simulator/UserKernels.h"
 
 namespace stepwell::sim {
 
@@ -87,12 +89,24 @@ public:
     return success();
   }
 
-  LogicalResult compile(StringRef source, StringRef name, const std::string &target,
+  LogicalResult compile(StringRef source, StringRef name, const ReferenceOptions &given,
                         std::string &diagnostics) {
-    written = compileToThreads(context, source, name, target, diagnostics);
-    if (written)
-      listWrittenFunctions();
-    return success(!!written);
+    written = compileToThreads(context, source, name, given.target, diagnostics);
+    if (!written)
+      return failure();
+    try {
+      bool isUsers = !written.get()->hasAttr(sw::SwDialect::kPhaseAttr);
+      if (isUsers) {
+        options.gpu = chooseGpu(*written, given.target);
+        options.refusesUninitialised = true;
+      }
+      addLaunches(*written, given.grid, given.block, cast_if_present<sw::TargetAttr>(options.gpu));
+      isUsers &&usesBindings(*written) ? listDispatches() : listWrittenFunctions();
+    } catch (const Fault &fault) {
+      diagnostics = "error: " + fault.describe() + "\n";
+      return failure();
+    }
+    return success();
   }
 
   std::vector<const sw_function_info *> getFunctions() const override {
@@ -128,6 +142,8 @@ private:
     FunctionOpInterface function;
     sw::SignatureAttr declared;
     std::unique_ptr<Signature> signature;
+    /// Set for a dispatch, whose arguments are not its function's.
+    decltype(OpenDispatch::call) callDispatch = nullptr;
   };
 
   /// The compiler's first phase gives the signatures that every other device has.
@@ -159,6 +175,16 @@ private:
       auto original = symbols.lookup<FunctionOpInterface>(function.getName());
       addEntry(original && !usesBindings(original) ? original : function,
                getCallersSignature(function));
+    }
+  }
+
+  void listDispatches() {
+    for (FunctionOpInterface kernel : findDispatches(*written)) {
+      OpenDispatch dispatch = openDispatch(kernel);
+      addEntry(kernel,
+               sw::SignatureAttr::get(&context, kernel.getName(), describePorts(dispatch.inputs),
+                                      describePorts(dispatch.results)));
+      entries.back().callDispatch = std::move(dispatch.call);
     }
   }
 
@@ -194,12 +220,15 @@ private:
     machine.steps = 0;
     machine.observations.clear();
     machine.failedExpectations.clear();
-    callEntry(machine, entry.function, arrays);
+    if (entry.callDispatch)
+      entry.callDispatch(machine, arrays);
+    else
+      callEntry(machine, entry.function, arrays);
     if (!machine.failedExpectations.empty())
       return {SW_CHECK_FAILED, llvm::join(machine.failedExpectations, "\n")};
 
     FunctionOpInterface function = entry.function;
-    StringRef wanted = function.getNumResults() > 0 ? "result " : "argument ";
+    StringRef wanted = function.getNumResults() > 0 || entry.callDispatch ? "result " : "argument ";
     for (const Observation &seen : machine.observations)
       if (StringRef(seen.name).starts_with(wanted) &&
           results.size() < entry.declared.getResults().size())
@@ -249,7 +278,7 @@ std::unique_ptr<ReferenceProgram> ReferenceProgram::read(std::string_view source
                                                          std::string &diagnostics) {
   auto program = std::make_unique<InterpretedProgram>(options);
   if (failed(options.target.empty() ? program->read(source, name, diagnostics)
-                                    : program->compile(source, name, options.target, diagnostics)))
+                                    : program->compile(source, name, options, diagnostics)))
     return nullptr;
   return program;
 }

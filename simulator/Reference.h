@@ -19,6 +19,9 @@ struct ReferenceOptions {
   void (*print)(std::string_view) = nullptr;
   /// If there is one, the program is compiled for this GPU, and its threads are simulated.
   std::string target;
+  /// How to launch a `gpu.func` that the program does not. Each is empty, or has x, y and z.
+  std::vector<int64_t> grid;
+  std::vector<int64_t> block;
   /// If it is set, what the GPU's threads do is added to it.
   GpuCounters *counters = nullptr;
 };

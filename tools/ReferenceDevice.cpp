@@ -8,12 +8,35 @@
 #include "tools/OutputFile.h"
 #include "tools/Runtime.h"
 
+#include <charconv>
+
 namespace stepwell::tools {
 namespace {
 
 void throwIfFailed(const Status &status) {
   if (status.failed())
     throw Error(status.message());
+}
+
+/// Three sizes, of which those left off are 1. Empty if the flag is not given.
+std::vector<int64_t> readSizes(const Arguments &arguments, const Flag &flag) {
+  std::optional<std::string> text = arguments.last(flag);
+  if (!text)
+    return {};
+  std::vector<int64_t> sizes = {1, 1, 1};
+  const char *next = text->data(), *end = next + text->size();
+  for (int64_t &size : sizes) {
+    auto [stop, error] = std::from_chars(next, end, size);
+    if (error != std::errc() || size < 1 || size > INT32_MAX)
+      break;
+    if (stop == end)
+      return sizes;
+    if (*stop != ',' && *stop != 'x')
+      break;
+    next = stop + 1;
+  }
+  throw Error(std::string(flag.name) + " takes one to three positive sizes, such as 4,4,1, not " +
+              quote(*text));
 }
 
 class InterpretedModule : public LoadedProgram {
@@ -24,6 +47,8 @@ public:
                                       arguments.integer(kStepLimitFlag, 1, INT64_MAX).value_or(0)),
                                   .print = arguments.isOn(kJsonFlag) ? printAside : print,
                                   .target = arguments.last(kTargetFlag).value_or(""),
+                                  .grid = readSizes(arguments, kGridFlag),
+                                  .block = readSizes(arguments, kBlockFlag),
                                   .counters = statsPath ? &counters : nullptr};
     std::string diagnostics;
     program = sim::ReferenceProgram::read(source.bytes, name, options, diagnostics);

@@ -12,8 +12,9 @@ namespace {
 
 bool run(const Tool &tool, const Arguments &arguments) {
   std::string path = singleFile(arguments);
-  if (arguments.last(kStatsFlag) && arguments.last(kDeviceFlag) != kSimulatorDevice)
-    throw Error("--stats writes a simulator's counters, so it needs --device=sim");
+  for (const Flag *flag : {&kStatsFlag, &kGridFlag, &kBlockFlag})
+    if (arguments.last(*flag) && arguments.last(kDeviceFlag) != kSimulatorDevice)
+      throw Error(std::string(flag->name) + " is for the simulator, so it needs --device=sim");
   Device device = openDevice(arguments);
   Callable function = findFunction(arguments, loadFile(tool, arguments, device, path).module);
 
@@ -43,7 +44,7 @@ Command runCommand() {
               "  5                 a scalar\n"
               "  2x2xf32=@a.bin    raw bytes; +a.bin goes on from the last read\n"
               "  @a.npy            the first array; +a.npy is the next and *a.npy all the rest\n",
-          .flags = withCallingFlags({&kStatsFlag}),
+          .flags = withCallingFlags({&kStatsFlag, &kGridFlag, &kBlockFlag}),
           .examples = {"FILE --input=2x3xf32=1,2,3,4,5,6 --input=3x2xf32=0.5",
                        "FILE --function=matmul --input=@a.npy --input=@b.npy --output=@c.npy",
                        "FILE --input=@a.npy --input=@b.npy --expected_output=@c.npy"},

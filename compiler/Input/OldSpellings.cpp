@@ -20,6 +20,7 @@ struct Spelling {
   ///   VALUE, SYMBOL, NUMBER, TYPE
   ///   VALUES, TYPES    any number, with commas
   ///   LIST             [...]
+  ///   FIELDS           <...>
   ///   CLAUSES          one or more of word(...) and word<...>
   ///   DICT             {...}, which may be missing, and is {} then
   /// One that starts with `~` must not come next.
@@ -133,6 +134,23 @@ static Derived getClauseDictionary(Captures captures) {
   return "{" + entries + "}";
 }
 
+/// Makes `row_mirror(unit) row_mask(10)` into `row_mirror(unit) {row_mask = 10 : i32}`.
+static Derived getDppClauses(Captures captures) {
+  Tokens tokens(captures[3]);
+  tokens.next();
+  tokens.consumeGroup("()");
+  std::string kind(captures[3].begin(), tokens.getPosition());
+  SmallVector<std::string> entries;
+  for (StringRef key = tokens.next(); !key.empty(); key = tokens.next()) {
+    tokens.consume("(");
+    entries.push_back((key + " = " + tokens.next() + (key == "bound_ctrl" ? "" : " : i32")).str());
+    tokens.consume(")");
+  }
+  return entries.empty() ? std::nullopt : Derived(kind + " {" + llvm::join(entries, ", ") + "}");
+}
+
+static Derived getFields(Captures captures) { return captures[3].drop_front().drop_back().str(); }
+
 #define OLD_OP "\"builtin.unrealized_conversion_cast\""
 
 // clang-format off
@@ -203,6 +221,11 @@ constexpr Spelling kSpellings[] = {
     {"vector.extract_strided_slice VALUE offsets = LIST , sizes = LIST , strides = LIST",
      "$0 $1 {offsets = $2, sizes = $3, strides = $4}"},
     {"gpu.barrier memfence LIST", "$0"},
+    {"bufferization.alloc_tensor ( VALUES ) < DICT >", "$0($1) $2"},
+    {"amdgpu.mfma NUMBER VALUE * VALUE + VALUE DICT :", "$0 $1 $2 * $3 + $4 $5 blgp = none :"},
+    {"amdgpu.sched_barrier allow = none", "$0 allow = <none>"},
+    {"amdgpu.dpp VALUE VALUE CLAUSES :", "$0 $1 $2 $? :", getDppClauses},
+    {"iree_codegen.inner_tiled ins ( VALUES ) outs ( VALUES ) FIELDS DICT", "$0 ins($1) outs($2) {$?}", getFields},
 
     // MLIR prints a line's end as a bare `vector.print`, and then reads the next op's results as
     // its operand.
@@ -253,6 +276,8 @@ static std::optional<StringRef> capture(StringRef word, Tokens &tokens) {
   bool found = false;
   if (word == "DICT" || word == "LIST")
     found = tokens.consumeGroup(word == "DICT" ? "{}" : "[]");
+  else if (word == "FIELDS")
+    found = tokens.consumeGroup("<>");
   else if (word == "CLAUSES")
     found = consumeClauses(tokens);
   else if (word == "SYMBOL")

@@ -12,8 +12,8 @@
 namespace stepwell::sim {
 
 /// Work that each thread commits in groups, and awaits by their number. A run of `width` threads
-/// shares an engine.
-template <int64_t width>
+/// shares an engine. Each `Kind` of work has its own groups.
+template <typename Kind, int64_t width = 1>
 class CommitGroups {
 public:
   explicit CommitGroups(Workgroup &group)
@@ -41,8 +41,9 @@ private:
   int32_t firstEngine;
 };
 
-/// Those of `cp.async`.
-using CopyGroups = CommitGroups<1>;
+/// Those of `cp.async`, and those of TMA's stores.
+using CopyGroups = CommitGroups<struct Copies>;
+using StoreGroups = CommitGroups<struct Stores>;
 
 /// A `cp.async` of `bytes`, of which only the first `sourceBytes` are read. The rest are zeros.
 void copyAsync(const Bytes &source, int64_t from, int64_t sourceBytes, const Bytes &target,

@@ -1,5 +1,7 @@
 #include "simulator/Gpu/Order.h"
 
+#include <algorithm>
+
 namespace stepwell::sim {
 
 static void raise(uint32_t &time, uint32_t least) { time = std::max(time, least); }
@@ -23,6 +25,14 @@ void Order::release(int64_t thread, Knowledge &message) {
 void Order::acquire(int64_t thread, const Knowledge &message) {
   for (auto [agent, time] : message)
     learn(thread, {agent, time});
+}
+
+bool Order::isFencedFor(int64_t reader, Moment store) const {
+  auto fences = proxyFences.find(store.agent);
+  if (fences == proxyFences.end())
+    return false;
+  auto next = std::ranges::lower_bound(fences->second, store.time);
+  return next != fences->second.end() && knows(reader, {store.agent, *next});
 }
 
 void Order::meet() {

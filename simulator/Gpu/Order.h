@@ -45,6 +45,11 @@ public:
   /// At a barrier of all threads, each learns what any knows.
   void meet();
 
+  /// Hopper's engines reach shared memory by another path, the "async proxy". They see a thread's
+  /// store only if that thread has passed a fence after it, and `reader` knows so.
+  void fenceProxy(int64_t thread) { proxyFences[thread].push_back(times[thread]++); }
+  bool isFencedFor(int64_t reader, Moment store) const;
+
   /// Whether threads may tell each other things without all meeting.
   bool hasMessages = false;
 
@@ -52,6 +57,7 @@ private:
   std::vector<uint32_t> times;
   std::vector<Knowledge> known;
   std::vector<uint32_t> common;
+  llvm::DenseMap<int64_t, std::vector<uint32_t>> proxyFences;
 };
 
 } // namespace stepwell::sim

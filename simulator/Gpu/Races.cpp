@@ -48,6 +48,16 @@ void RaceDetector::check(const SharedAccess &earlier, const SharedAccess &access
       report(order, earlier, access, thread, getElement(unit));
 }
 
+void RaceDetector::checkProxyFence(const SharedAccess &write, const SharedAccess &read,
+                                   int64_t unit) const {
+  if (write.op && !order.isEngine(write.moment.agent) &&
+      !order.isFencedFor(read.thread, write.moment))
+    illegal("race on shared memory: it reads element " + Twine(getElement(unit)) +
+            ", which thread " + Twine(write.thread) + " stores at " +
+            describeLocation(write.op->getLoc()) +
+            " with no 'nvvm.fence.proxy' between that store and the barrier");
+}
+
 void RaceDetector::remember(History &history, const SharedAccess &access) const {
   // Where threads only ever meet all at once, any of them races with one of two others if it does
   // with a third.
@@ -77,6 +87,8 @@ void RaceDetector::note(const SharedAccess &access, int64_t firstByte, int64_t b
   for (int64_t unit = firstByte >> unitShift; unit < (firstByte + bytes) >> unitShift; ++unit) {
     History &history = histories[unit];
     checkOnce(history.write, unit);
+    if (access.needsProxyFence && access.kind == SharedAccess::Read)
+      checkProxyFence(history.write, access, unit);
     for (const SharedAccess &other : history.others)
       if (other.kind != access.kind)
         checkOnce(other, unit);

@@ -23,6 +23,8 @@ struct SharedAccess {
   int16_t thread = 0;
   int16_t threads = 1;
   Kind kind = Read;
+  /// See `Order::fenceProxy`.
+  bool needsProxyFence = false;
 };
 
 /// Watches one buffer for as long as it lives.
@@ -48,6 +50,7 @@ private:
 
   void refine(int finer);
   void check(const SharedAccess &earlier, const SharedAccess &access, int64_t unit) const;
+  void checkProxyFence(const SharedAccess &write, const SharedAccess &read, int64_t unit) const;
   void remember(History &history, const SharedAccess &access) const;
   int64_t getElement(int64_t unit) const { return 8 * (unit << unitShift) / elementBits; }
 

@@ -10,7 +10,14 @@ namespace stepwell::sim {
 
 inline constexpr int64_t kWarpgroupThreads = 128;
 
-using MultiplyGroups = CommitGroups<kWarpgroupThreads>;
+using MultiplyGroups = CommitGroups<struct Multiplies, kWarpgroupThreads>;
+
+// Sums that have not been awaited carry the number of their group, in the unused upper half of
+// their first cell. Yields and branches pass that on.
+inline uint32_t getPendingGroup(const Cell *sums) { return sums->bits >> 32; }
+inline void setPendingGroup(Cell *sums, uint32_t number) {
+  sums->bits = static_cast<uint32_t>(sums->bits) | uint64_t{number} << 32;
+}
 
 /// What a matrix descriptor says. A tile is made of atoms: 8 rows of `swizzle` bytes, end to end.
 struct SharedTile {

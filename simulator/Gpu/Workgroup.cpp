@@ -32,6 +32,9 @@ Workgroup &Workgroup::get() {
 /// A launch whose threads do not cooperate may have any number of them.
 static int64_t countTeam(const LaunchShape &shape) {
   constexpr int64_t kMostThreads = 4096;
+  if (shape.checksLimits && countElements(shape.size) > shape.chip.threads)
+    illegal("a workgroup of " + formatShape(shape.size) + " has more than the " +
+            Twine(shape.chip.threads) + " threads that " + shape.chip.name + " allows");
   int64_t threads = shape.doThreadsCooperate ? countElements(shape.size) : 0;
   if (threads > kMostThreads)
     unsupported("at most " + Twine(kMostThreads) + " threads can work together, not " +
@@ -79,6 +82,9 @@ void Workgroup::runThreads(function_ref<void()> body) {
   llvm::SaveAndRestore within(running, this);
   llvm::SaveAndRestore<AccessObserver *> watching(current, threads > 0 || traffic ? this : nullptr);
   llvm::SaveAndRestore host(machine.thread);
+  std::optional<llvm::SaveAndRestore<uint64_t>> forgotten;
+  if (machine.options.limitsEachWorkgroup)
+    forgotten.emplace(machine.steps);
   auto runOne = [&] {
     try {
       body();
@@ -96,10 +102,15 @@ void Workgroup::runThreads(function_ref<void()> body) {
       Team::run(machine, threads, runOne);
     } catch (Deadlock &deadlock) {
       deadlock.message += ", in workgroup " + formatIndices(id);
-      if (llvm::any_of(arrivals, [&](const auto &waiting) {
-            return waiting.second > 0 && std::get<2>(waiting.first) == 0;
-          }))
+      if (waitingForSubgroups > 0) {
+        deadlock.kind = Fault::Unsupported;
+        deadlock.message.insert(0, "only some lanes of a subgroup reach an exchange, which the "
+                                   "simulator cannot run: ");
+      } else if (llvm::any_of(arrivals, [&](const auto &waiting) {
+                   return waiting.second > 0 && std::get<2>(waiting.first) == 0;
+                 })) {
         deadlock.message.insert(0, "divergent barrier: ");
+      }
       throw;
     }
   } else {
@@ -128,10 +139,19 @@ Array Workgroup::allocateShared(const void *key, function_ref<Array()> allocate)
     array = allocate();
     array.buffer->isPerWorkgroup = true;
     sharedBytes += array.buffer->size;
+    if (shape.checksLimits && sharedBytes > shape.chip.sharedBytes)
+      illegal("the kernel needs " + Twine(sharedBytes) + " bytes of shared memory, but " +
+              shape.chip.name + " has " + Twine(shape.chip.sharedBytes));
     if (threads > 0)
       detectors.emplace_back(order, array);
   }
   return array;
+}
+
+Array Workgroup::getDynamicShared(MLIRContext *context) {
+  return allocateShared(&shape, [&] {
+    return Array::allocate(Element::of(IntegerType::get(context, 8)), shape.dynamicSharedBytes);
+  });
 }
 
 void Workgroup::waitUntil(StringRef what, function_ref<bool()> isReady) {
@@ -163,7 +183,7 @@ void Workgroup::gather(Frame &frame, int64_t width,
     instruction(Lanes(frames).slice(first, count), first);
     std::fill_n(&isHeld[first], count, 0);
   }
-  waitUntil(width > shape.chip.subgroup ? "the rest of the warpgroup" : "the rest of the subgroup",
+  waitUntil(width > shape.chip.subgroup ? "other subgroups" : "the rest of the subgroup",
             [&] { return held == 0; });
 }
 
@@ -173,6 +193,12 @@ void Workgroup::gatherAll(Frame &frame, int64_t width,
     illegal("it needs " + Twine(width) + " lanes, but the workgroup has only " + Twine(left) +
             " for it");
   gather(frame, width, instruction);
+}
+
+void Workgroup::gatherSubgroup(Frame &frame, function_ref<void(Lanes, int64_t)> instruction) {
+  ++waitingForSubgroups;
+  gather(frame, shape.chip.subgroup, instruction);
+  --waitingForSubgroups;
 }
 
 void Workgroup::issue(const Issuer &given, function_ref<void()> accesses) {
@@ -185,6 +211,11 @@ void Workgroup::issue(const Issuer &given, function_ref<void()> accesses) {
 
 void Workgroup::note(const Array &array, int64_t firstBit, int64_t step, int64_t count,
                      bool isWrite) {
+  // Such a value is a fault only where it is used. This tells where it came from.
+  if (machine.options.refusesUninitialised && !isWrite && !array.buffer->races &&
+      machine.firstPoison.empty() && array.buffer->undefined[firstBit / 8] == 0xFF)
+    machine.notePoison(machine.thread.op,
+                       ("uninitialised memory is read in " + describeThread(thread())).c_str());
   if (!array.buffer->races && (!traffic || array.buffer->birth >= birth))
     return;
   int64_t stride = array.element.stride();
@@ -209,7 +240,8 @@ void Workgroup::noteRun(const Array &array, int64_t firstBit, int64_t bits, bool
                          .threads = static_cast<int16_t>(issuer ? issuer->threads : 1),
                          .kind = isAtomic() ? SharedAccess::Atomic
                                  : isWrite  ? SharedAccess::Write
-                                            : SharedAccess::Read};
+                                            : SharedAccess::Read,
+                         .needsProxyFence = needsProxyFences && issuer && issuer->isBulk};
   races->note(access, firstByte, bytes);
   if (access.kind != SharedAccess::Read || uninitialisedRead)
     return;

@@ -20,6 +20,8 @@ struct LaunchShape {
   int64_t dynamicSharedBytes = 0;
   /// Unless they do, threads run one after another, and may write no element twice.
   bool doThreadsCooperate = true;
+  /// Whether to refuse more threads or shared memory than the chip has.
+  bool checksLimits = false;
 };
 
 /// The chip of the target that `op` is compiled for, or else that of `Options::gpu`.
@@ -40,6 +42,8 @@ public:
 
   /// One array for each `key`, however many threads ask.
   Array allocateShared(const void *key, function_ref<Array()> allocate);
+  /// The bytes that the launch asks for, as elements of i8.
+  Array getDynamicShared(MLIRContext *context);
   /// Waits until every thread has reached this same op.
   void meet(Operation *barrier);
   /// Lets the other threads run until `isReady`. `what` is such as "the barrier".
@@ -52,6 +56,9 @@ public:
   void gather(Frame &frame, int64_t width, function_ref<void(Lanes, int64_t first)> instruction);
   /// The same, for an instruction that needs all `width` of them.
   void gatherAll(Frame &frame, int64_t width, function_ref<void(Lanes, int64_t first)> instruction);
+  /// The same for a subgroup, at an op that a chip can also run with some lanes switched off. That
+  /// is not simulated, but it is no fault of the program's.
+  void gatherSubgroup(Frame &frame, function_ref<void(Lanes, int64_t first)> instruction);
 
   /// Who makes an access, if that is not just the running thread.
   struct Issuer {
@@ -80,6 +87,8 @@ public:
   const ArrayRef<int64_t> id;
   const int64_t threads;
   Order order;
+  /// Whether engines that move bytes in bulk need `Order::fenceProxy`. Our own ops imply one.
+  bool needsProxyFences = false;
   /// The machine's, or some that nobody reads.
   GpuCounters &counters;
 
@@ -110,6 +119,7 @@ private:
   /// Of each thread that is gathered, or that waits at a barrier.
   std::vector<Frame *> frames;
   std::vector<uint8_t> isHeld;
+  int64_t waitingForSubgroups = 0;
   DenseMap<const void *, std::shared_ptr<void>> states;
 };
 

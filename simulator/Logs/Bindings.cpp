@@ -18,32 +18,32 @@ static ShapedType getViewedType(Value view) {
 }
 
 /// An op that writes a buffer may write only part of it, so the rest must have values too.
-static void findBufferAccesses(Value buffer, bool &isReadable, bool &isWritable) {
+static void findBufferAccesses(Value buffer, BindingUse &use) {
   for (Operation *user : buffer.getUsers()) {
     if (isa<iree::LoadBufferOp, iree::StoreBufferOp>(user)) {
-      (isa<iree::LoadBufferOp>(user) ? isReadable : isWritable) = true;
+      bool loads = isa<iree::LoadBufferOp>(user);
+      use.add({.isReadable = loads, .isWritable = !loads, .isLoaded = loads});
     } else if (user->getNumRegions() == 0 && !user->hasTrait<OpTrait::IsTerminator>() &&
                isMemoryEffectFree(user)) {
       for (Value result : user->getResults())
         if (isa<BaseMemRefType>(result.getType()))
-          findBufferAccesses(result, isReadable, isWritable);
+          findBufferAccesses(result, use);
     } else {
-      isReadable = true;
-      isWritable |= !hasEffect<MemoryEffects::Read>(user, buffer) ||
-                    hasEffect<MemoryEffects::Write>(user, buffer) ||
-                    user->getDialect()->getNamespace() == "bufferization";
+      bool reads = hasEffect<MemoryEffects::Read>(user, buffer);
+      bool writes = hasEffect<MemoryEffects::Write>(user, buffer);
+      bool isOpaque = (!reads && !writes) || user->getDialect()->getNamespace() == "bufferization";
+      use.add(
+          {.isReadable = true, .isWritable = writes || isOpaque, .isLoaded = reads || isOpaque});
     }
   }
 }
 
 void KernelInterface::addSubspan(BindingKey key, Value view, Value offset, ValueRange sizes) {
   Subspan &subspan = subspans.emplace_back(key, view, offset, sizes);
-  if (auto bound = dyn_cast<iree::BoundTensorType>(view.getType())) {
-    subspan.isReadable = bound.getIsReadable();
-    subspan.isWritable = bound.getIsWritable();
-  } else {
-    findBufferAccesses(view, subspan.isReadable, subspan.isWritable);
-  }
+  if (auto bound = dyn_cast<iree::BoundTensorType>(view.getType()))
+    subspan.use = {bound.getIsReadable(), bound.getIsWritable(), bound.getIsReadable()};
+  else
+    findBufferAccesses(view, subspan.use);
 }
 
 KernelInterface::KernelInterface(FunctionOpInterface kernel) {
@@ -101,9 +101,8 @@ BindingView KernelInterface::place(const Subspan &subspan, Folder &folder) const
   BindingView view = {.key = subspan.key,
                       .offset = subspan.offset ? evaluate(subspan.offset) : 0,
                       .element = Element::of(getElementTypeOrSelf(type.getElementType())),
-                      .layout = BindingLayout::of(subspan.view),
-                      .isReadable = subspan.isReadable,
-                      .isWritable = subspan.isWritable};
+                      .layout = BindingLayout::of(subspan.view)};
+  view.add(subspan.use);
   auto dynamic = subspan.sizes.begin();
   for (int64_t size : type.getShape())
     view.sizes.push_back(ShapedType::isDynamic(size) ? evaluate(*dynamic++) : size);
@@ -127,8 +126,7 @@ std::vector<BindingView> KernelInterface::getViews(ArrayRef<uint32_t> words) con
              other.element.type == view.element.type && other.layout == view.layout;
     });
     if (same != views.end()) {
-      same->isReadable |= view.isReadable;
-      same->isWritable |= view.isWritable;
+      same->add(view);
       continue;
     }
     views.insert(llvm::find_if(views,
@@ -207,7 +205,7 @@ KernelInterface::Role KernelInterface::findRole(size_t word) const {
     bool isSize = llvm::any_of(subspan.sizes, [&](Value size) { return reached.contains(size); });
     role.isOffset |= subspan.offset && reached.contains(subspan.offset);
     role.isSize |= isSize;
-    role.isSizeOfResult |= isSize && subspan.isWritable;
+    role.isSizeOfResult |= isSize && subspan.use.isWritable;
   }
   role.isSize |= llvm::any_of(reached, [](Value value) {
     return isa_and_present<iree::WorkloadOrdinalOp>(value.getDefiningOp());
@@ -268,8 +266,7 @@ std::vector<BindingView> mergeViews(ArrayRef<BindingView> views) {
     int64_t end = 0;
     for (const BindingView &view : all) {
       end = std::max(end, view.getEnd());
-      whole.isReadable |= view.isReadable;
-      whole.isWritable |= view.isWritable;
+      whole.add(view);
       if (view.element.type != whole.element.type || view.element.stride() < 8)
         whole.element = Element::of(IntegerType::get(view.element.type.getContext(), 8));
     }

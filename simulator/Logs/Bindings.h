@@ -12,8 +12,23 @@ namespace stepwell::sim {
 /// Far more than IREE's own limit.
 inline constexpr uint64_t kMostPushWords = 1024;
 
+/// What a kernel does with a binding, or a part of one.
+struct BindingUse {
+  void add(const BindingUse &other) {
+    isReadable |= other.isReadable;
+    isWritable |= other.isWritable;
+    isLoaded |= other.isLoaded;
+  }
+
+  /// Whether it must have values at the start, if only so that they show where nothing is written.
+  bool isReadable = false;
+  bool isWritable = false;
+  /// Whether an op may read those.
+  bool isLoaded = false;
+};
+
 /// A tensor in a binding.
-struct BindingView {
+struct BindingView : BindingUse {
   int64_t getEnd() const {
     return offset + element.bytesFor(countElements(layout.getStoredSizes(sizes)));
   }
@@ -24,8 +39,6 @@ struct BindingView {
   Element element;
   Sizes sizes;
   BindingLayout layout;
-  bool isReadable = false;
-  bool isWritable = false;
 };
 
 /// Before IREE's `hal` phase, a kernel's bindings are arguments, numbered by their positions. Its
@@ -50,8 +63,7 @@ private:
     Value view;
     Value offset;
     ValueRange sizes;
-    bool isReadable = false;
-    bool isWritable = false;
+    BindingUse use = {};
   };
   struct Role;
 

@@ -24,6 +24,17 @@ static std::optional<Grid> findWorkgroupSize(Operation *op) {
   return size;
 }
 
+static std::optional<int64_t> findSubgroupSize(Operation *op) {
+  StringRef text =
+      iree::getOpaqueText(op->getAttr("translation_info"), "iree_codegen.translation_info");
+  int64_t size = 0;
+  if (auto given = op->getAttrOfType<IntegerAttr>("subgroup_size"))
+    size = static_cast<int64_t>(given.getValue().getLimitedValue(INT64_MAX));
+  else if (text.split("subgroup_size = ").second.consumeInteger(10, size))
+    return std::nullopt;
+  return size > 0 && size <= 128 ? std::optional(size) : std::nullopt;
+}
+
 template <typename Op>
 static bool holdsOp(Operation *root) {
   return root->walk([](Op) { return WalkResult::interrupt(); }).wasInterrupted();
@@ -43,6 +54,8 @@ void KernelHistory::learn(const HeldOp &kernel, ArrayRef<HeldOp> exports) {
   for (const HeldOp &held : llvm::concat<const HeldOp>(exports, ArrayRef(kernel))) {
     if (std::optional<Grid> size = findWorkgroupSize(held.op))
       workgroupSize = size;
+    if (std::optional<int64_t> size = findSubgroupSize(held.op))
+      subgroupSize = size;
     auto exported = dyn_cast<iree::EntryPointOp>(held.op);
     if (exported && givesGrid(exported.getCount()))
       counted = held;
@@ -101,6 +114,17 @@ static std::vector<Datum> bindArguments(FunctionOpInterface kernel, const Launch
   return arguments;
 }
 
+static std::vector<Port> listPorts(ArrayRef<BindingView> views, bool BindingView::*isWanted) {
+  std::vector<Port> ports;
+  for (const BindingView &view : views) {
+    std::string set = view.key.first ? "set_" + std::to_string(view.key.first) + "_" : "";
+    if (view.*isWanted)
+      ports.push_back({set + "binding_" + std::to_string(view.key.second),
+                       RankedTensorType::get(view.sizes, view.element.type)});
+  }
+  return ports;
+}
+
 void KernelHistory::run(Machine &machine, Inputs &inputs, FunctionOpInterface kernel) const {
   // Before any inputs are made for what cannot run.
   machine.program.getFunction(kernel.getFunctionBody());
@@ -114,17 +138,16 @@ void KernelHistory::run(Machine &machine, Inputs &inputs, FunctionOpInterface ke
   std::vector<BindingView> views = taken.getViews(words);
   if (isProgram)
     views = mergeViews(views);
+  run(machine, kernel, words, views, inputs.get(listPorts(views, &BindingView::isReadable)));
+}
 
-  Launch launch = {.pushConstants = words, .workgroupSize = workgroupSize};
+void KernelHistory::run(Machine &machine, FunctionOpInterface kernel, ArrayRef<uint32_t> words,
+                        ArrayRef<BindingView> views, ArrayRef<Array> values) const {
+  Launch launch = {
+      .pushConstants = words, .workgroupSize = workgroupSize, .subgroupSize = subgroupSize};
   std::map<BindingKey, int64_t> ends;
-  std::vector<Port> ports;
-  for (const BindingView &view : views) {
+  for (const BindingView &view : views)
     ends[view.key] = std::max(ends[view.key], view.getEnd());
-    std::string set = view.key.first ? "set_" + std::to_string(view.key.first) + "_" : "";
-    if (view.isReadable)
-      ports.push_back({set + "binding_" + std::to_string(view.key.second),
-                       RankedTensorType::get(view.sizes, view.element.type)});
-  }
   // Narrow elements are reached through whole words.
   for (auto [key, end] : ends)
     launch.bindings[key] = Buffer::allocate(
@@ -132,7 +155,6 @@ void KernelHistory::run(Machine &machine, Inputs &inputs, FunctionOpInterface ke
   auto getArray = [&](const BindingView &view) {
     return Array::over(launch.bindings[view.key], view.offset, view.element, view.sizes);
   };
-  ArrayRef<Array> values = inputs.get(ports);
   for (const BindingView &view : views)
     if (view.isReadable)
       view.layout.write(values.consume_front(), getArray(view));
@@ -199,6 +221,27 @@ SmallVector<FunctionOpInterface> findDispatches(ModuleOp module) {
       dispatches.push_back(function);
   });
   return dispatches;
+}
+
+OpenDispatch openDispatch(FunctionOpInterface kernel) {
+  KernelHistory history;
+  history.isProgram = true;
+  history.learn({nullptr, kernel}, llvm::map_to_vector(findExports(kernel), [](Operation *op) {
+                  return HeldOp{nullptr, op};
+                }));
+  KernelInterface taken(kernel);
+  if (taken.countPushConstants() > 0)
+    unsupported(
+        "@" + kernel.getName() +
+        " has per-thread code and push constants; only 'stepwell bisect' runs such a dispatch");
+  std::vector<BindingView> views = mergeViews(taken.getViews({}));
+  // What is only written starts as zeros.
+  for (BindingView &view : views)
+    view.isReadable = view.isLoaded;
+  return {listPorts(views, &BindingView::isReadable), listPorts(views, &BindingView::isWritable),
+          [history, kernel, views](Machine &machine, ArrayRef<Array> inputs) {
+            history.run(machine, kernel, {}, views, inputs);
+          }};
 }
 
 Form makeKernelForm(std::shared_ptr<Program> program, FunctionOpInterface kernel) {

@@ -123,6 +123,44 @@ static void translateCompute(Translator &t, gpu::SubgroupMmaComputeOp op) {
                   });
 }
 
+static StringRef getScalarOp(gpu::MMAElementwiseOp op) {
+  using enum gpu::MMAElementwiseOp;
+  static const std::map<gpu::MMAElementwiseOp, StringRef> kNames = {
+      {ADDF, "arith.addf"},    {SUBF, "arith.subf"},     {MULF, "arith.mulf"},
+      {DIVF, "arith.divf"},    {MAXF, "arith.maximumf"}, {MINF, "arith.minimumf"},
+      {NEGATEF, "arith.negf"}, {ADDI, "arith.addi"},     {SUBI, "arith.subi"},
+      {MULI, "arith.muli"},    {DIVS, "arith.divsi"},    {DIVU, "arith.divui"},
+      {EXTF, "arith.extf"}};
+  auto found = kNames.find(op);
+  if (found == kNames.end())
+    unsupported("the simulator does not know '" + stringifyMMAElementwiseOp(op) + "' of a matrix");
+  return found->second;
+}
+
+static void translateElementwise(Translator &t, gpu::SubgroupMmaElementwiseOp op) {
+  StringRef name = getScalarOp(op.getOpType());
+  size_t wanted = name == "arith.negf" || name == "arith.extf" ? 1 : 2;
+  Element result = getElement(op);
+  auto fits = [&](Value operand) {
+    Element given = getElement(operand);
+    return getMatrixType(operand).getShape() == getMatrixType(op).getShape() &&
+           name.ends_with("f") == (given.codec && result.codec) &&
+           (name == "arith.extf" || given.type == result.type);
+  };
+  if (op.getArgs().size() != wanted || !llvm::all_of(op.getArgs(), fits))
+    unsupported("its operands do not fit '" + name + "'");
+  Value first = op.getArgs().front();
+  emitForSubgroup(t, op,
+                  [kernel = getKernel(name, getElement(first).type, result.type), result,
+                   a = t.array(first),
+                   b = t.array(op.getArgs().back())](Workgroup::Lanes lanes, int64_t) {
+                    Frame &f = *lanes.front();
+                    std::vector<Cell> x = f[a].readAll(), y = f[b].readAll(), out(x.size());
+                    kernel(f.machine, x.size(), out.data(), x.data(), y.data());
+                    return Array::fromCells(result, f[a].sizes, out.data());
+                  });
+}
+
 void addCooperativeMatrixRules(Rules &rules) {
   rules.add([](Translator &t, gpu::SubgroupMmaConstantMatrixOp op) {
     t.emit([element = getElement(op), sizes = Sizes(getMatrixType(op).getShape()),
@@ -147,6 +185,7 @@ void addCooperativeMatrixRules(Rules &rules) {
                     });
   });
   rules.add(translateCompute);
+  rules.add(translateElementwise);
 }
 
 } // namespace stepwell::sim

@@ -239,6 +239,7 @@ void addIreeRules(Rules &rules) {
   addCheckRules(rules);
   addFlowTensorRules(rules);
   addIreeDispatchRules(rules);
+  addIreeGpuRules(rules);
   addIreeMicrokernelRules(rules);
 }
 

@@ -9,6 +9,7 @@
 namespace stepwell::sim {
 
 void addIreeDispatchRules(Rules &rules);
+void addIreeGpuRules(Rules &rules);
 /// Must follow the rules of `func`.
 void addIreeMicrokernelRules(Rules &rules);
 

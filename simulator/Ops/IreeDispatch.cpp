@@ -7,6 +7,7 @@
 #include "simulator/Interpreter/Iterations.h"
 #include "simulator/Ops/Gpu.h"
 #include "simulator/Ops/Iree.h"
+#include "simulator/Ops/MappedLoop.h"
 #include "simulator/Ops/Slice.h"
 
 #include "llvm/Support/SaveAndRestore.h"
@@ -113,13 +114,15 @@ void runDispatch(Machine &machine, Region &body, const std::vector<Datum> &argum
 
   LaunchShape shape = {Sizes(ArrayRef<int64_t>(launch.workgroupSize.value_or(Grid{1, 1, 1}))),
                        Sizes(ArrayRef(launch.grid)), findChip(machine, body.getParentOp())};
+  shape.chip.subgroup = launch.subgroupSize.value_or(shape.chip.subgroup);
+  llvm::SaveAndRestore chip(machine.getState<DispatchChip>().chip, std::optional(shape.chip));
   auto &running = machine.getState<RunningDispatch>();
   llvm::SaveAndRestore outer(running, RunningDispatch{&launch});
   auto runOne = [&](ArrayRef<int64_t> point) {
     running.id = {point[2], point[1], point[0]};
     auto call = [&] { function.call(machine, arguments); };
     if (hasThreads)
-      Workgroup::run(machine, shape, running.id, call);
+      runThreadsOfDispatch(machine, body, shape, running.id, call);
     else
       call();
   };

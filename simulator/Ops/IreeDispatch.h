@@ -18,6 +18,7 @@ struct Launch {
   Grid grid = {1, 1, 1};
   /// A dispatch that asks for its thread's number needs it.
   std::optional<Grid> workgroupSize;
+  std::optional<int64_t> subgroupSize;
 };
 
 /// Runs `body` in each workgroup. Along an axis whose id it does not use, all would do the same, so

@@ -107,6 +107,12 @@ static void translateGetGlobal(Translator &t, memref::GetGlobalOp op) {
   if (!global || global.isExternal())
     unsupported("the global @" + op.getName() + ", which this module does not define");
   MemRefType type = global.getType();
+  // As in CUDA, a shared array of no size is the launch's dynamic shared memory.
+  if (isInWorkgroupMemory(type) && type.getNumElements() == 0)
+    return t.emit([type, element = Element::in(type), to = t.array(op.getResult())](Frame &f) {
+      f[to] =
+          Workgroup::get().getDynamicShared(type.getContext()).view(element, 0, type.getShape());
+    });
   Attribute value = global.isUninitialized() ? nullptr : global.getInitialValueAttr();
   if (value)
     requireIndexable(type);

@@ -3,6 +3,7 @@
 #include "compiler/Input/Iree/IreeOps.h"
 #include "simulator/Interpreter/Iterations.h"
 #include "simulator/Ops/Loop.h"
+#include "simulator/Ops/MappedLoop.h"
 #include "simulator/Ops/Ops.h"
 #include "simulator/Ops/Slice.h"
 
@@ -54,20 +55,23 @@ class Grid {
 public:
   Grid(Translator &t, LoopLikeOpInterface loop)
       : lower(t.indices(*loop.getLoopLowerBounds())), upper(t.indices(*loop.getLoopUpperBounds())),
-        steps(t.indices(*loop.getLoopSteps())), counters(t.slots(*loop.getLoopInductionVars())) {}
+        steps(t.indices(*loop.getLoopSteps())), counters(t.slots(*loop.getLoopInductionVars())),
+        mapped(loop) {}
 
-  void run(Frame &frame, bool maySample, function_ref<void()> body) const {
+  void run(Frame &frame, bool maySample, function_ref<void(Frame &)> body) const {
     Sizes first = frame[lower];
     Sizes step = frame[steps];
     Sizes counts;
     for (size_t i = 0; i < first.size(); ++i)
       counts.push_back(countTrips(first[i], frame[upper[i]], step[i]));
-    auto iterate = [&](ArrayRef<int64_t> point) {
+    auto iterate = [&](Frame &own, ArrayRef<int64_t> point) {
       for (size_t i = 0; i < point.size(); ++i)
-        frame.setIndex(counters[i].cells, first[i] + point[i] * step[i]);
-      body();
+        own.setIndex(counters[i].cells, first[i] + point[i] * step[i]);
+      body(own);
     };
-    runInParallel(frame.machine, counts, "iteration", iterate, maySample);
+    if (!mapped.run(frame, counts, iterate))
+      runInParallel(frame.machine, counts, "iteration", std::bind_front(iterate, std::ref(frame)),
+                    maySample);
   }
 
 private:
@@ -75,6 +79,7 @@ private:
   IndexSlots upper;
   IndexSlots steps;
   SmallVector<Slot> counters;
+  MappedLoop mapped;
 };
 
 } // namespace
@@ -119,12 +124,12 @@ static void translateForall(Translator &t, scf::ForallOp op) {
           body = t.block(*op.getBody()), inserts = std::move(inserts)](Frame &f) {
     for (auto [output, result] : llvm::zip_equal(outputs, results))
       f[result.array] = f[output.array].clone();
-    grid.run(f, /*maySample=*/true, [&] {
+    grid.run(f, /*maySample=*/true, [&](Frame &own) {
       for (auto [output, argument] : llvm::zip_equal(outputs, shared))
-        f[argument.array] = f[output.array];
-      body(f);
+        own[argument.array] = own[output.array];
+      body(own);
       for (const Code &insert : inserts)
-        insert(f);
+        insert(own);
     });
   });
 }
@@ -184,7 +189,7 @@ static void translateParallel(Translator &t, scf::ParallelOp op) {
                             Arm(t, region.front(), result));
   t.emit([grid = Grid(t, op), body = t.block(*op.getBody()),
           reductions = std::move(reductions)](Frame &f) {
-    grid.run(f, /*maySample=*/reductions.empty(), [&] {
+    grid.run(f, /*maySample=*/reductions.empty(), [&](Frame &) {
       body(f);
       for (const auto &[enter, combine] : reductions) {
         enter(f);

@@ -24,11 +24,6 @@ void translateLaneMma(Translator &t, sw::MmaOp op) {
                        t.cells(op.getAcc()), t.cells(op)));
 }
 
-template <typename Groups>
-static void emitCommit(Translator &t) {
-  t.emit([](Frame &) { Workgroup::get().getState<Groups>().commit(); });
-}
-
 static void addCopyRules(Rules &rules) {
   rules.add([](Translator &t, sw::LoadBlocksOp op) {
     emitBlockLoads(t, Address(t, op.getSource(), op.getIndex()), op.getTransposed(), op);
@@ -47,9 +42,7 @@ static void addCopyRules(Rules &rules) {
   rules.add([](Translator &, sw::KeepOrderOp) {});
   rules.add([](Translator &t, sw::CommitCopiesOp) { emitCommit<CopyGroups>(t); });
   rules.add([](Translator &t, sw::AwaitCopiesOp op) {
-    t.emit([pending = static_cast<int64_t>(op.getPending())](Frame &) {
-      Workgroup::get().getState<CopyGroups>().await(pending);
-    });
+    emitAwait<CopyGroups>(t, static_cast<int64_t>(op.getPending()));
   });
 }
 
@@ -90,15 +83,6 @@ static void addPhasedBarrierRules(Rules &rules) {
             parity = t.index(op.getParity())](Frame &f) { findBarrier(f, at).await(f[parity]); });
   });
   rules.add(translateCopyTile);
-}
-
-// Sums that have not been awaited carry the number of their group, in the unused upper half of
-// their first cell. Yields and branches pass that on.
-
-static uint32_t getPendingGroup(const Cell *sums) { return sums->bits >> 32; }
-
-static void setPendingGroup(Cell *sums, uint32_t number) {
-  sums->bits = static_cast<uint32_t>(sums->bits) | uint64_t{number} << 32;
 }
 
 namespace {

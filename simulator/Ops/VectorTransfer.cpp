@@ -3,6 +3,7 @@
 // A transfer moves a box of elements. The box has the vector's dimensions in memory's order and
 // without the broadcast ones, which is also the shape of the mask.
 
+#include "simulator/Gpu/BufferRange.h"
 #include "simulator/Ops/Vector.h"
 
 namespace stepwell::sim {
@@ -25,6 +26,8 @@ public:
   /// The box's element for each of the vector's.
   std::vector<uint32_t> order;
   bool isInOrder;
+  /// If so, it is the buffer's range that decides what is out of bounds.
+  bool isFat;
 
 private:
   /// What the op says of one of the array's dimensions.
@@ -44,8 +47,8 @@ private:
 
 TransferBox::TransferBox(Translator &t, VectorTransferOpInterface op)
     : address(t, op.getBase(), op.getIndices()), width(Element::in(address.type).cells),
-      mask(t, op, op.getMask()), claims(address.type.getRank(), Claim::NotSpanned),
-      extents(address.type.getRank(), 1) {
+      isFat(isFatBuffer(address.type)), mask(t, op, op.getMask()),
+      claims(address.type.getRank(), Claim::NotSpanned), extents(address.type.getRank(), 1) {
   AffineMap map = op.getPermutationMap();
   ArrayRef<int64_t> shape = op.getVectorType().getShape();
   // Upstream lets an element be any vector whose last dimension's bits divide the result's.
@@ -105,9 +108,9 @@ void TransferBox::forEachRun(Frame &f, const Array &array, Move move) const {
         int64_t low =
             static_cast<uint64_t>(start[dimension]) + (isAlong ? skipped : row[dimension]);
         int64_t size = array.sizes[dimension];
-        if (low < 0 || low > size - (isAlong ? lanes : 1)) [[unlikely]]
+        if ((low < 0 || low > size - (isAlong ? lanes : 1)) && !isFat) [[unlikely]]
           refuse(array, start, dimension, low < 0 ? low : std::max(low, size));
-        position += low * array.strides[dimension];
+        position += static_cast<int64_t>(static_cast<uint64_t>(low) * array.strides[dimension]);
       }
       move(position, step, lanes, (first + skipped) * width);
     });
@@ -130,7 +133,11 @@ static void translateTransferRead(Translator &t, vector::TransferReadOp op) {
       for (int64_t element : llvm::seq(box.count))
         std::copy_n(f[padding], padding.count, cells + element * box.width);
     box.forEachRun(f, array, [&](int64_t position, int64_t step, int64_t count, int64_t cell) {
-      array.read(position, step, count, cells + cell);
+      if (box.isFat)
+        BufferRange::of(f.machine, array)
+            .read(f.machine, array, position, step, count, cells + cell);
+      else
+        array.read(position, step, count, cells + cell);
     });
     if (!box.isInOrder)
       gatherLanes(f[to], cells, box.order, box.width);
@@ -150,7 +157,10 @@ static void translateTransferWrite(Translator &t, vector::TransferWriteOp op) {
     const Array &array = f[target];
     gatherLanes(f[staged], f[from], inverse, box.width);
     box.forEachRun(f, array, [&](int64_t position, int64_t step, int64_t count, int64_t cell) {
-      array.write(position, step, count, f[staged] + cell);
+      if (box.isFat)
+        BufferRange::of(f.machine, array).write(array, position, step, count, f[staged] + cell);
+      else
+        array.write(position, step, count, f[staged] + cell);
     });
   });
 }

@@ -28,10 +28,10 @@ def simulate(stepwell, pass_arrays, tmp_path):
     def run(program, arrays, *flags):
         outputs = [f"--output=@{tmp_path}/{name}.out.npy" for name in arrays]
         stats = tmp_path / "stats.json"
-        flags = ["--device=reference", *pass_arrays(arrays), *outputs, *flags]
+        flags = ["--device=sim", f"--stats={stats}", *pass_arrays(arrays), *outputs, *flags]
         stepwell("run", "-", *flags, input=program)
         after = {name: np.load(tmp_path / f"{name}.out.npy") for name in arrays}
-        return Outcome(after, None)
+        return Outcome(after, json.loads(stats.read_text()))
 
     return run
 
@@ -41,7 +41,7 @@ def report(stepwell, pass_arrays):
     """Runs a kernel that must fail, and gives the message."""
 
     def run(program, arrays, *flags):
-        flags = ["--device=reference", *pass_arrays(arrays), *flags]
+        flags = ["--device=sim", *pass_arrays(arrays), *flags]
         return stepwell("run", "-", *flags, input=program, status=1).stderr
 
     return run

@@ -30,7 +30,7 @@ def memref_of(array):
 
 
 def expand(body):
-    """Defines each `%c5`, and each `{expression}` of the thread's number `t`, ahead of `body`.
+    """Defines each `%c5`, and each `{{expression}}` of the thread's number `t`, ahead of `body`.
 
     They take one line, so a report's line number is that in `body` plus one.
     """

@@ -33,3 +33,31 @@ def LinalgExt_MapStoreOp : Op<LinalgExt_Dialect, "map_store"> {
     (`->` type($result)^)?
   }];
 }
+
+def Codegen_IndexHintOp : Op<Codegen_Dialect, "index_hint"> {
+  let arguments = (ins Index:$value, AnyAttr:$hint);
+  let results = (outs Index:$result);
+  let assemblyFormat = "$value `(` $hint `)` attr-dict `:` type($result)";
+}
+
+// A contraction of tiles, each by one matrix instruction. The attribute `indexing_maps` covers the
+// outer dimensions, `kind` names the instruction, and `semantics` says whether the inner dimensions
+// are a whole tile's or one lane's part of it.
+def Codegen_InnerTiledOp : Op<Codegen_Dialect, "inner_tiled", [AllTypesMatch<["acc", "result"]>]> {
+  let arguments = (ins AnyShaped:$lhs, AnyShaped:$rhs, AnyShaped:$acc);
+  let results = (outs AnyShaped:$result);
+  let assemblyFormat = [{
+    `ins` `(` $lhs `,` $rhs `)` `outs` `(` $acc `)` attr-dict
+    `:` type($lhs) `,` type($rhs) `into` type($acc)
+  }];
+}
+
+// Each thread runs the body on the inputs. The results hold what any of them has written.
+def Gpu_BarrierRegionOp : Op<Gpu_Dialect, "barrier_region"> {
+  let arguments = (ins Variadic<AnyType>:$inputs);
+  let results = (outs Variadic<AnyType>:$results);
+  let regions = (region SizedRegion<1>:$body);
+  let assemblyFormat = [{
+    (`ins` `(` $inputs^ `:` type($inputs) `)`)? $body attr-dict `:` type($results)
+  }];
+}

@@ -43,7 +43,8 @@ static Parse findTwin(StringRef name) {
              parseAs<ExecutableOp>)
       .Cases({"flow.executable.export", "stream.executable.export", "iree_codegen.dispatch_config"},
              parseAs<EntryPointOp>)
-      .Cases({"hal.return", "stream.return", "iree_codegen.yield"}, parseAs<ReturnOp>)
+      .Cases({"hal.return", "stream.return", "iree_codegen.yield", "iree_gpu.yield"},
+             parseAs<ReturnOp>)
       .Cases({"flow.dispatch.workgroup.id", "stream.dispatch.workgroup.id"}, parseAs<WorkgroupIdOp>)
       .Cases({"flow.dispatch.workgroup.count", "stream.dispatch.workgroup.count"},
              parseAs<WorkgroupCountOp>)
@@ -154,7 +155,7 @@ public:
     if (name == "iree_encoding")
       addAttributes<EncodingAttr, PackedStorageAttr>();
     // What is converted in one of these is rebuilt with the ops of the others.
-    if (name == "stream" || name == "iree_codegen")
+    if (name == "stream" || name == "iree_codegen" || name == "iree_gpu")
       context->getOrLoadDialect("flow");
     if (name == "flow") {
       addTypes<BoundTensorType>();
