@@ -105,20 +105,23 @@ def Sw_MmaAsyncOp : Sw_Op<"mma_async", [AllTypesMatch<["acc", "result"]>]> {
 
     An operand starts at its `index`, before the swizzle. Its rows are along k, one for each m or n,
     unless it has a `pitch`. Then they are along m or n, one for each k, and each further 64 of m or
-    n lie `pitch` words on. That is for 16-bit types only.
+    n lie `pitch` words on. That is for 16-bit types only. The lhs may instead be each thread's own
+    words of it, with no index.
 
     Until `sw.await_mmas` has waited for it, the tiles must not change, and the result may only be
     passed on to another of these ops.
   }];
-  let arguments = (ins StrAttr:$instruction, Sw_SharedWords:$lhs, Index:$lhs_index,
+  let arguments = (ins StrAttr:$instruction, AnyTypeOf<[Sw_SharedWords, VectorOfLengthAndType<[4], [I32]>]>:$lhs,
+                       Optional<Index>:$lhs_index,
                        Sw_SharedWords:$rhs, Index:$rhs_index,
                        FixedVectorOfRankAndType<[1], [F32, I32]>:$acc,
                        OptionalAttr<I64Attr>:$lhs_pitch, OptionalAttr<I64Attr>:$rhs_pitch);
   let results = (outs FixedVectorOfRankAndType<[1], [F32, I32]>:$result);
   let assemblyFormat = [{
-    $instruction $lhs `[` $lhs_index `]` `,` $rhs `[` $rhs_index `]` `,` $acc attr-dict
+    $instruction $lhs (`[` $lhs_index^ `]`)? `,` $rhs `[` $rhs_index `]` `,` $acc attr-dict
     `:` type($lhs) `,` type($rhs) `,` type($acc)
   }];
+  let hasVerifier = 1;
 }
 
 def Sw_FenceMmasOp : Sw_Op<"fence_mmas"> {

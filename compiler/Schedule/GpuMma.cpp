@@ -112,7 +112,7 @@ public:
         isCopied(chip.family == Family::Cuda && holdsForBoth(&Input::canBeCopied)) {}
 
   sw::GpuMmaAttr run() {
-    if (sw::GpuMmaAttr schedule = scheduleWarpgroups())
+    if (sw::GpuMmaAttr schedule = MmaScheduler(*this).scheduleWarpgroups())
       return schedule;
     // Without copies that need no registers, it takes more subgroups on a core to hide the loads.
     int64_t mostSums = isCopied ? 128 : 64;
@@ -196,16 +196,14 @@ private:
     if (!holdsForBoth(&Input::findDense))
       return {};
     chooseTile({64, 64}, {128, 256}, INT64_MAX);
-    for (const MatrixInstruction *other : getMatrixInstructions(chip)) {
-      if (other->operands != Operands::Shared || other->factor != factor ||
-          other->getN() != tile[1])
-        continue;
-      row = other;
-      subgroups = {tile[0] / row->getM(), 1};
-      for (int64_t stages = 6; stages > 1; --stages)
-        if (sw::GpuMmaAttr schedule = make(kLongStepBits, stages))
-          return schedule;
-    }
+    const MatrixInstruction *wide = findWarpgroupInstruction(chip, factor, tile[1]);
+    if (!wide)
+      return {};
+    row = wide;
+    subgroups = {tile[0] / row->getM(), 1};
+    for (int64_t stages = 6; stages > 1; --stages)
+      if (sw::GpuMmaAttr schedule = make(kLongStepBits, stages))
+        return schedule;
     return {};
   }
 
@@ -283,7 +281,6 @@ sw::GpuMmaAttr scheduleAsRequested(const MmaRequest &request, const Contraction 
 
 /// An upper bound.
 static int64_t countSharedBytes(sw::GpuMmaAttr schedule, const MatrixInstruction &row) {
-  constexpr int64_t kBarrierBytes = 16;
   int64_t stage = row.operands == Operands::Shared ? kBarrierBytes : 0;
   bool isOpaque = row.operands == Operands::Opaque;
   for (int64_t wide : schedule.getTile()) {

@@ -14,6 +14,8 @@ inline constexpr int64_t kShortStepBits = 512;
 inline constexpr int64_t kLongStepBits = 1024;
 /// What a thread moves at once, at most.
 inline constexpr int64_t kChunkBits = 128;
+/// What each stage needs on Hopper, besides its tiles.
+inline constexpr int64_t kBarrierBytes = 16;
 
 /// Null if the chip has no instruction for these types, or if it would be mostly padding.
 sw::GpuMmaAttr scheduleGpuMma(const Contraction &contraction, const GpuChip &chip);
@@ -38,6 +40,15 @@ std::optional<DenseOperand> findDenseOperand(const Contraction &contraction,
 /// Null likewise.
 sw::GpuMmaAttentionAttr scheduleGpuMmaAttention(sw::AttentionOp op, const GpuChip &chip);
 bool fits(sw::GpuMmaAttentionAttr schedule, Operation *mainOp, const GpuChip &chip);
+/// Keys or values that are all of a buffer, as [outer batches, keys, inner batches, depth or
+/// columns].
+struct DenseKeys {
+  Loops outer;
+  Loops inner;
+};
+
+/// Of `kKey` or `kValue`, if Hopper can copy its tiles as they are.
+std::optional<DenseKeys> findDenseKeys(sw::AttentionOp op, unsigned operand);
 /// The length of a key in shared memory.
 int64_t getStagedDepth(sw::AttentionOp op);
 /// Whether the keys are the last dimension of this operand.

@@ -10,6 +10,8 @@ using Role = sw::AttentionOp::Role;
 /// A subgroup's queries stay in its registers.
 constexpr int64_t kMostDepth = 256;
 constexpr int64_t kFactorBits = 16;
+/// That of a `wgmma`.
+constexpr int64_t kInstructionDepth = 16;
 
 int64_t getStagedDepth(sw::AttentionOp op) {
   return std::max(roundToPower(estimateSize(op, Role::Depth, kAssumedSize), INT64_MAX),
@@ -46,8 +48,34 @@ static bool canBeCopied(sw::AttentionOp op, const GpuChip &chip) {
          isInChunks(op.kValue, Role::Column);
 }
 
+std::optional<DenseKeys> findDenseKeys(sw::AttentionOp op, unsigned operand) {
+  SmallVector<int64_t> sizes = op.getStaticLoopRanges();
+  auto dropOnes = [&](Loops loops) {
+    llvm::erase_if(loops, [&](int64_t loop) { return sizes[loop] == 1; });
+    return loops;
+  };
+  AffineMap map = op.getIndexingMapsArray()[operand];
+  Loops order = dropOnes(Loops(llvm::map_range(llvm::seq(map.getNumResults()),
+                                               [&](unsigned i) { return map.getDimPosition(i); })));
+  Loops keys = dropOnes(listLoops(op, Role::Key));
+  Role last = operand == op.kKey ? Role::Depth : Role::Column;
+  Loops length = dropOnes(listLoops(op, last));
+  auto found = std::ranges::search(order, keys);
+  if (found.empty() || length.empty() ||
+      ArrayRef(order).take_back(length.size()) != ArrayRef(length) ||
+      llvm::any_of(llvm::make_range(found.begin(), order.end()),
+                   [&](int64_t loop) { return ShapedType::isDynamic(sizes[loop]); }))
+    return std::nullopt;
+  DenseKeys dense = {{order.begin(), found.begin()}, {found.end(), order.end() - length.size()}};
+  // Past the end of a key, a tile would hold that of the next head, and not zeros.
+  if (!dense.inner.empty() && last == Role::Depth &&
+      estimateSize(op, last, 0) % kInstructionDepth != 0)
+    return std::nullopt;
+  return dense;
+}
+
 static bool canMultiply(const MatrixInstruction &row, sw::AttentionOp op) {
-  return row.operands == MatrixInstruction::Operands::Registers &&
+  return row.operands != MatrixInstruction::Operands::Opaque &&
          getBits(row.factor) == kFactorBits &&
          llvm::all_of(op->getOperands().take_front(op.kScale), [&](Value tensor) {
            return getElementTypeOrSelf(tensor) == getType(op.getContext(), row.factor);
@@ -57,6 +85,23 @@ static bool canMultiply(const MatrixInstruction &row, sw::AttentionOp op) {
 static int64_t countSharedBytes(sw::GpuMmaAttentionAttr schedule, sw::AttentionOp op) {
   ArrayRef<int64_t> tile = schedule.getTile();
   return schedule.getStages() * tile[1] * (getStagedDepth(op) + tile[2]) * kFactorBits / 8;
+}
+
+static sw::GpuMmaAttentionAttr scheduleWarpgroups(sw::AttentionOp op, const GpuChip &chip,
+                                                  Factor factor, int64_t rows, int64_t columns) {
+  // A longer step would not leave registers for a region, a mask of floats, or a long query.
+  bool isPlain = op.getRegion().empty() && getStagedDepth(op) <= 128 &&
+                 !(op.getMask() && isa<FloatType>(getElementTypeOrSelf(op.getMask())));
+  int64_t keys = std::max<int64_t>(
+      roundToPower(estimateSize(op, Role::Key, kAssumedSize), isPlain ? 128 : 64), 64);
+  const MatrixInstruction *row = findWarpgroupInstruction(chip, factor, keys);
+  for (int64_t stages = 4; row && stages > 1; --stages) {
+    auto schedule = sw::GpuMmaAttentionAttr::get(op.getContext(), row->name, rows / row->getM(),
+                                                 {rows, keys, columns}, stages, true);
+    if (fits(schedule, op, chip))
+      return schedule;
+  }
+  return {};
 }
 
 sw::GpuMmaAttentionAttr scheduleGpuMmaAttention(sw::AttentionOp op, const GpuChip &chip) {
@@ -72,6 +117,8 @@ sw::GpuMmaAttentionAttr scheduleGpuMmaAttention(sw::AttentionOp op, const GpuChi
   const MatrixInstruction &row = **found;
   int64_t depth = getStagedDepth(op);
   int64_t columns = std::max<int64_t>(roundToPower(estimateSize(op, Role::Column, 64), 128), 16);
+  if (sw::GpuMmaAttentionAttr schedule = scheduleWarpgroups(op, chip, row.factor, rows, columns))
+    return schedule;
   bool isCopied = canBeCopied(op, chip);
   int64_t copies = row.a.countThreads() * row.a.countRegisters() / (row.getM() * row.k);
 
@@ -103,13 +150,22 @@ bool fits(sw::GpuMmaAttentionAttr schedule, Operation *mainOp, const GpuChip &ch
   ArrayRef<int64_t> tile = schedule.getTile();
   if (!op || !row || !canMultiply(*row, op) || op.isOnline() || !op.getArithmeticType().isF32() ||
       llvm::is_contained(op.getStaticLoopRanges(), 0) || getStagedDepth(op) > kMostDepth ||
-      !arePowersWithin(schedule.getSubgroups(), chip.threads / chip.subgroup) || tile.size() != 3 ||
+      !arePowersWithin(schedule.getSubgroups(), chip.threads / row->countLanes()) ||
+      tile.size() != 3 ||
       !llvm::all_of(tile, [](int64_t side) { return arePowersWithin(side, 256); }))
     return false;
   int64_t stages = schedule.getStages();
+  if (row->operands == MatrixInstruction::Operands::Shared &&
+      !(schedule.getAsynchronous() && findDenseKeys(op, op.kKey) && findDenseKeys(op, op.kValue) &&
+        getStagedDepth(op) * kFactorBits >= kLongStepBits &&
+        tile[0] == schedule.getSubgroups() * row->getM() && tile[1] == row->getN() &&
+        findWarpgroupInstruction(chip, row->factor, tile[2]) &&
+        countSharedBytes(schedule, op) + stages * kBarrierBytes <= chip.sharedBytes))
+    return false;
   return tile[0] >= schedule.getSubgroups() * row->getM() &&
-         tile[1] * kFactorBits >= kShortStepBits && tile[2] >= std::max<int64_t>(row->getN(), 16) &&
-         stages >= 1 && stages <= 8 && countSharedBytes(schedule, op) <= chip.sharedBytes &&
+         tile[1] * kFactorBits >= kShortStepBits &&
+         tile[2] >= std::clamp<int64_t>(row->getN(), 16, 32) && stages >= 1 && stages <= 8 &&
+         countSharedBytes(schedule, op) <= chip.sharedBytes &&
          (!schedule.getAsynchronous() || (stages > 1 && canBeCopied(op, chip)));
 }
 

@@ -18,8 +18,9 @@ static GpuFeatures ofDesktop(int64_t sharedBytes) {
           .buffers = 32};
 }
 
-static GpuChip withMatrices(GpuFeatures features, int64_t GpuFeatures::*ofIntegers) {
-  features.memoryModel = features.f16In16x16x16 = features.*ofIntegers = 1;
+/// Those of bytes depend on the driver, so they are taken only from a device, or when asked for.
+static GpuChip withMatrices(GpuFeatures features) {
+  features.memoryModel = features.f16In16x16x16 = 1;
   return {features};
 }
 
@@ -48,10 +49,8 @@ ArrayRef<GpuRow> getGpuRows() {
       {Vulkan, "baseline", "any Vulkan 1.1 device", {{}, true, 64}},
       // Its shared memory is a part of its cache.
       {Vulkan, "valhall", "Arm Mali of the Valhall generation", {kValhall, false, 64}},
-      {Vulkan, "rdna3", "AMD Radeon RX 7000",
-       withMatrices(ofDesktop(65536), &GpuFeatures::i8In16x16x16)},
-      {Vulkan, "ampere", "NVIDIA from the RTX 30 and the A100 on",
-       withMatrices(ofDesktop(49152), &GpuFeatures::i8In16x16x32)},
+      {Vulkan, "rdna3", "AMD Radeon RX 7000", withMatrices(ofDesktop(65536))},
+      {Vulkan, "ampere", "NVIDIA from the RTX 30 and the A100 on", withMatrices(ofDesktop(49152))},
       {Vulkan, "hardware", "", {}},
       {Vulkan, "software", "", {{}, false, 256, true}},
       {Amdgpu, "gfx90a", "AMD Instinct MI200", ofCompute(64, 64, 110, 32, kEights)},

@@ -97,7 +97,7 @@ static MatrixInstruction wgmma(Factor factor, int64_t n) {
           "sm_90",
           factor,
           k,
-          {},
+          mmaSync(0, "", factor).a.repeatOnThreads(4, kRow),
           {},
           warp.repeatOnThreads(4, kRow),
           formatv("wgmma.mma_async.sync.aligned.m64n{0}k{1}.{2}.{3}.{3}", n, k,
@@ -168,6 +168,14 @@ SmallVector<const MatrixInstruction *> getMatrixInstructions(const GpuChip &chip
            !chip.isSoftware;
   };
   return llvm::filter_to_vector(llvm::make_pointer_range(getMatrixInstructions()), isOffered);
+}
+
+const MatrixInstruction *findWarpgroupInstruction(const GpuChip &chip, Factor factor, int64_t n) {
+  for (const MatrixInstruction *row : getMatrixInstructions(chip))
+    if (row->operands == MatrixInstruction::Operands::Shared && row->factor == factor &&
+        row->getN() == n)
+      return row;
+  return nullptr;
 }
 
 const MatrixInstruction *findMatrixInstruction(const GpuChip &chip, StringRef name) {

@@ -19,7 +19,7 @@ struct MatrixInstruction {
   /// Where it takes A and B from.
   enum class Operands : uint8_t {
     Registers,
-    /// Whole tiles in shared memory. Only `c` is given.
+    /// Whole tiles in shared memory. A may also be in registers; `b` is not given.
     Shared,
     /// Vulkan's cooperative matrices, whose layouts only the driver knows. `c` is how lanes read
     /// the sums back from shared memory.
@@ -49,7 +49,8 @@ struct MatrixInstruction {
 /// A chip's rows for one kind of factor are in the order in which they are preferred.
 ArrayRef<MatrixInstruction> getMatrixInstructions();
 SmallVector<const MatrixInstruction *> getMatrixInstructions(const GpuChip &chip);
-/// Null if `chip` lacks it.
+/// Both give null if `chip` lacks it.
+const MatrixInstruction *findWarpgroupInstruction(const GpuChip &chip, Factor factor, int64_t n);
 const MatrixInstruction *findMatrixInstruction(const GpuChip &chip, StringRef name);
 
 } // namespace stepwell

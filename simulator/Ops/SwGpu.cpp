@@ -130,14 +130,20 @@ static void translateMmaAsync(Translator &t, sw::MmaAsyncOp op) {
       getElementTypeOrSelf(op.getType()) != unit.instruction.sum.type)
     illegal(op.getInstruction() + " is no 'wgmma' into " + formatType(op.getType()));
   unit.check(Operand::C, getFragment(t, op.getAcc()));
-  t.emit([unit, a = TileOperand(t, op.getLhs(), op.getLhsIndex(), op.getLhsPitch()),
-          b = TileOperand(t, op.getRhs(), op.getRhsIndex(), op.getRhsPitch()),
+  std::optional<TileOperand> a;
+  Fragment registers;
+  if (op.getLhsIndex())
+    a.emplace(t, op.getLhs(), op.getLhsIndex(), op.getLhsPitch());
+  else
+    unit.check(Operand::A, registers = getFragment(t, op.getLhs()));
+  t.emit([unit, a, registers, b = TileOperand(t, op.getRhs(), op.getRhsIndex(), op.getRhsPitch()),
           sums = t.cells(op.getAcc()), to = t.cells(op)](Frame &f) {
     Workgroup &group = Workgroup::get();
     if (getPendingGroup(f[sums]) == 0 && !group.getState<Fences>().isFenced[group.thread()])
       illegal("no 'sw.fence_mmas' has come since the last 'sw.commit_mmas', or the start");
     group.gatherAll(f, kWarpgroupThreads, [&](Workgroup::Lanes lanes, int64_t first) {
-      Factor lhs = a.read(lanes, first, unit.instruction, Operand::A);
+      Factor lhs = a ? a->read(lanes, first, unit.instruction, Operand::A)
+                     : unit.collect(Operand::A, lanes, registers);
       unit.accumulate(lanes, lhs, b.read(lanes, first, unit.instruction, Operand::B), sums, to);
     });
     setPendingGroup(f[to], group.getState<MultiplyGroups>().getOpenEnd().time);

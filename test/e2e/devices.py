@@ -97,7 +97,7 @@ MATRIX_GPUS = [
     gpu("amdgpu:gfx1100", "sim", {"matrix"}),
     *(gpu(f"amdgpu:{chip}", "sim", ()) for chip in ("gfx90a", "gfx950", "gfx1201")),
     *(gpu(f"cuda:{chip}", "sim", ()) for chip in ("sm_80", "sm_89")),
-    *(gpu(f"vulkan:{chip}", "sim", ()) for chip in ("rdna3", "ampere")),
+    *(gpu(f"vulkan:{chip}", "sim", ()) for chip in ("rdna3+i8-16x16x16", "ampere+i8-16x16x32")),
     # A desktop's schedules, with the subgroups and the matrices that this driver has.
     gpu("vulkan:ampere+subgroup=8+f16-8x8x8+i8-8x8x8", "lavapipe-new", ()),
 ]

@@ -93,6 +93,7 @@ MORE_ATTENTION = [
         ],
         dynamic="bkmn",
     ),
+    attention("flash_heads_inside", "mbd,kbd,kbn->mbn", [(3, 80, 600, 70, 72)]),
     attention("flash_deep", USUAL, [(1, 256, 100, 40, 256)]),
     attention("flash_long_causal", MASKED, [(2, 64, 512, 512, 64)], "bf16", mask=causal),
     attention(

@@ -41,6 +41,8 @@ def test_the_layouts_are_the_vendors(rows, corpus):
         table = read_table(path)
         np.testing.assert_array_equal(ours[name]["C"], table["C"], err_msg=name)
         if "wgmma" in name:
+            # Its B is in shared memory, where k has its natural order.
+            np.testing.assert_array_equal(ours[name]["A"], table["A"])
             continue
         renumbering = set()
         for operand in "AB":

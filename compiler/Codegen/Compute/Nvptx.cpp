@@ -179,16 +179,22 @@ private:
   Value lowerMmaAsync(sw::MmaAsyncOp op) {
     const MatrixInstruction &row = *findMatrixInstruction(shader.chip, op.getInstruction());
     // It adds to the sums. Floats then have the signs of the two operands, and 16-bit ones whether
-    // each is transposed.
+    // each tile is transposed.
     std::string modes = row.factor == Factor::I8 ? "1" : "1, 1, 1";
+    bool isTile = op.getLhsIndex() != nullptr;
+    if (getBits(row.factor) == 16 && isTile)
+      modes += op.getLhsPitch() ? ", 1" : ", 0";
     if (getBits(row.factor) == 16)
-      modes += formatv(", {0}, {1}", op.getLhsPitch() ? 1 : 0, op.getRhsPitch() ? 1 : 0);
+      modes += op.getRhsPitch() ? ", 1" : ", 0";
     size_t sums = op.getType().getNumElements();
-    Value lhs = describeTile(op.getLhs(), op.getLhsIndex(), op.getLhsPitch());
-    return emitOnSums(formatv("{0} {1}, ${2}, ${3}, {4};", row.code, listOperands(0, sums), sums,
-                              sums + 1, modes),
-                      op.getAcc(),
-                      {lhs, describeTile(op.getRhs(), op.getRhsIndex(), op.getRhsPitch())});
+    Values operands = isTile ? Values{describeTile(op.getLhs(), op.getLhsIndex(), op.getLhsPitch())}
+                             : split(op.getLhs());
+    std::string text =
+        formatv("{0} {1}, {2}, ${3}, {4};", row.code, listOperands(0, sums),
+                isTile ? "$" + std::to_string(sums) : listOperands(sums, operands.size()),
+                sums + operands.size(), modes);
+    operands.push_back(describeTile(op.getRhs(), op.getRhsIndex(), op.getRhsPitch()));
+    return emitOnSums(text, op.getAcc(), operands);
   }
 };
 

@@ -75,6 +75,13 @@ Points FlatLoops::locate(Index first, int64_t extent) const {
   return locate(first, TileLayout::spread(extent, 1, extent, 0), 0, 0);
 }
 
+Index FlatLoops::find(ArrayRef<Coordinate> all) const {
+  Index flat = 0;
+  for (auto [loop, own] : llvm::zip_equal(loops, sizes))
+    flat = flat * own + all[loop].getFirst();
+  return flat;
+}
+
 void forEachInside(Emitter &b, const Points &points, function_ref<void(size_t)> visit) {
   for (size_t first = 0, end = 0; first < points.size(); first = end) {
     while (end < points.size() && points[end].isInside.isSameAs(points[first].isInside))

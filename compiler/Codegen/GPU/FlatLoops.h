@@ -42,6 +42,9 @@ public:
   /// Likewise if every thread has all `extent` of them.
   Points locate(Index first, int64_t extent) const;
 
+  /// The number of the point at which these loops are, among all the loops of an op.
+  Index find(ArrayRef<Coordinate> all) const;
+
   Index size;
 
 private:

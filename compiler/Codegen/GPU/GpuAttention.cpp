@@ -43,6 +43,12 @@ Value GpuAttention::read(unsigned operand) {
   return evaluator.evaluate(op->getOperand(operand), getPosition(operand), {});
 }
 
+Value GpuAttention::read(unsigned operand, const Point &x, const Point &y) {
+  x.enter(loops);
+  y.enter(loops);
+  return read(operand);
+}
+
 void GpuAttention::storeResult(unsigned result, Value value) {
   Value tensor = op.getResult(result);
   evaluator.store(tensor, getPosition(op.getOutputNumber() + result),

@@ -42,6 +42,8 @@ public:
   void storeResult(unsigned result, Value value);
   Value applyRegion(Value score);
   Value applyMask(Value score);
+  /// Enters both points first.
+  Value read(unsigned operand, const Point &x, const Point &y);
 
   Evaluator &evaluator;
   Emitter &b;

@@ -5,8 +5,6 @@
 
 namespace stepwell {
 
-constexpr int64_t kFields = 3;
-
 static Value toWord(Emitter &b, Index index) {
   return b.createOrFold<arith::IndexCastOp>(b.getI32Type(), index.get(b));
 }
@@ -29,6 +27,7 @@ MaskSummary::MaskSummary(GpuAttention &attention) : attention(attention), b(atte
   sw::AttentionOp op = attention.op;
   if (!op.getMask())
     return;
+  SmallVector<int64_t> loops;
   bool isShared = false;
   for (auto [loop, role] : llvm::enumerate(op.getRoles())) {
     if (role != Role::Batch && role != Role::Row)
@@ -41,19 +40,12 @@ MaskSummary::MaskSummary(GpuAttention &attention) : attention(attention), b(atte
   if (!isShared && !getElementTypeOrSelf(op.getMask()).isInteger(1))
     return;
 
-  FlatLoops all(attention.evaluator.math, loops, attention.sizes);
+  const FlatLoops &all = rows.emplace(attention.evaluator.math, loops, attention.sizes);
   summaries = allocateScratch(b, b.getI32Type(), all.size * kFields);
   Workgroup::launch(b, all.size, getGpuChip(getTarget(op)).subgroup, [&](Workgroup &workgroup) {
     all.locateRun(workgroup.number, 1).front().enter(attention.loops);
     summariseRow(workgroup);
   });
-}
-
-Index MaskSummary::locate() const {
-  Index flat = 0;
-  for (int64_t loop : loops)
-    flat = flat * attention.sizes[loop] + attention.loops[loop].getFirst();
-  return flat * kFields;
 }
 
 void MaskSummary::summariseRow(Workgroup &workgroup) {

@@ -25,13 +25,15 @@ public:
   KeyRange find(Workgroup &workgroup, Index first, int64_t count);
 
 private:
-  Index locate() const;
+  static constexpr int64_t kFields = 3;
+
+  Index locate() const { return rows->find(attention.loops) * kFields; }
   void summariseRow(Workgroup &workgroup);
 
   GpuAttention &attention;
   Emitter &b;
   /// The batches and rows that the mask has.
-  SmallVector<int64_t> loops;
+  std::optional<FlatLoops> rows;
   /// For each of those: `begin`, minus `end`, and `firstChanged`, so that the least of each counts.
   /// Null if there is no mask, or if reading it twice would cost more than it can save.
   Address summaries;

@@ -1,258 +1,123 @@
-// Flash attention. Each subgroup keeps its queries and its sums in registers. For each step of
-// keys:
-//
-//   scores = queries * keys             weights = 2^(scores - max), rounded to 16 bits
-//   sums = sums * 2^(old max - max) + weights * values
-//
-// The keys are numbered so that scores come out in the lanes where the second product wants them.
+// Flash attention: the two ways in which keys and values reach an `OnlineSoftmax`.
 
 #include "compiler/Codegen/GPU/Expand.h"
-#include "compiler/Codegen/GPU/Launches.h"
-#include "compiler/Codegen/GPU/Mma/MaskSummary.h"
-#include "compiler/Codegen/GPU/Mma/MatrixCore.h"
+#include "compiler/Codegen/GPU/Mma/OnlineSoftmax.h"
 #include "compiler/Codegen/GPU/Mma/Steps.h"
-#include "compiler/Dialect/ElementTypes.h"
-#include "compiler/Narrow/Bits.h"
+#include "compiler/Codegen/GPU/Mma/TileRing.h"
 #include "compiler/Schedule/GpuMma.h"
-
-#include "mlir/Dialect/Math/IR/Math.h"
 
 namespace stepwell {
 
-namespace {
-
-class MmaAttentionEmitter {
-public:
-  using State = GpuAttention::State;
-
-  MmaAttentionEmitter(GpuAttention &attention, Workgroup &workgroup,
-                      sw::GpuMmaAttentionAttr schedule)
-      : a(attention), b(attention.b), workgroup(workgroup), schedule(schedule),
-        instruction(*findMatrixInstruction(workgroup.chip, schedule.getInstruction())),
-        step(schedule.getTile()[1]), scoring(makeCore(1)), summing(makeCore(2)) {
-    int64_t run = scoring.layout.getRun(1);
-    if (run == summing.operands[0].getRun(1))
-      return;
-    int64_t block = run * scoring.layout.countLanesAlong(1, workgroup.lanes);
-    scoring.layout = scoring.layout.interleave(1, run, block, summing.depth / block);
-    scoring.operands[1] = scoring.operands[1].interleave(0, run, block, summing.depth / block);
-  }
-
-  void run(Index firstRow, Index firstColumn, KeyRange range) {
-    ownRows = a.rows.locate(firstRow, scoring.layout, workgroup.thread, 0);
-    size_t count = ownRows.size();
-    Values start = State{Values(count, a.constant(a.kMinusInfinity)), Values(count, a.constant(0)),
-                         summing.makeZeros()}
-                       .flatten();
-    auto addAllKeys = [&] {
-      SmallVector<Values> queries = loadQueries(firstRow);
-      std::array operands = {
-          stage(a.op.kKey, {&a.keys, &a.depth}, {step, getStagedDepth(a.op)}, 0, 0, scoring),
-          stage(a.op.kValue, {&a.columns, &a.keys}, {schedule.getTile()[2], step}, 1, firstColumn,
-                summing)};
-      auto addKeys = [&](Index number, Index at, ValueRange before) {
-        Values products = scoring.makeZeros();
-        for (auto [i, own] : llvm::enumerate(queries))
-          scoring.multiply(products, own,
-                           operands[0].tile.read(at, static_cast<int64_t>(i) * scoring.depth));
-        State state = State::of(before, count);
-        HeldTile weights = scoring.unpack(products).sorted();
-        weigh(weights, score(weights, number * step, range.firstChanged), state);
-        for (int64_t k = 0; k < step; k += summing.depth) {
-          Values lhs = toOperand(weights, k);
-          summing.multiply(state.sums, lhs, operands[1].tile.read(at, k));
-        }
-        return state.flatten();
-      };
-      return runSteps(workgroup, operands, range.begin / step, ceilDiv(range.end, step), start,
-                      addKeys);
-    };
-    finish(State::of(emitIf(b, range.begin < range.end, addAllKeys, start), count), firstColumn);
-  }
-
-private:
-  MatrixCore makeCore(size_t side) const {
-    return {workgroup,
-            instruction,
-            {schedule.getSubgroups(), 1},
-            {schedule.getTile()[0], schedule.getTile()[side]}};
-  }
-
-  Value read(unsigned operand, const Point &x, const Point &y) const {
-    x.enter(a.loops);
-    y.enter(a.loops);
-    return a.read(operand);
-  }
-
-  StagedOperand stage(unsigned operand, std::array<const FlatLoops *, 2> along,
-                      std::array<int64_t, 2> extents, int64_t moving, Index first,
-                      const MatrixCore &core) const {
+static void runOnSubgroups(GpuAttention &a, const OnlineSoftmax &softmax,
+                           sw::GpuMmaAttentionAttr schedule) {
+  auto stage = [&](unsigned operand, const MatrixCore &core, std::array<const FlatLoops *, 2> along,
+                   std::array<int64_t, 2> extents, int64_t moving, Index first) -> StagedOperand {
     int64_t fastest = isAlongKeys(a.op, operand) ? moving : 1 - moving;
     StagedTile::Shape shape = {extents, fastest, schedule.getStages(), schedule.getAsynchronous()};
-    return {
-        {core, 1, shape}, along, moving, first, [this, operand](const Point &x, const Point &y) {
-          return read(operand, x, y);
-        }};
+    auto read = [&a, operand](const Point &x, const Point &y) { return a.read(operand, x, y); };
+    return {{core, 1, shape}, along, moving, first, read};
+  };
+  auto multiply = [](const MatrixCore &core, MutableArrayRef<Value> sums, ArrayRef<Values> lhs,
+                     const StagedOperand &rhs, Index at) {
+    for (auto [i, piece] : llvm::enumerate(lhs))
+      core.multiply(sums, piece, rhs.tile.read(at, static_cast<int64_t>(i) * core.depth));
+  };
+  softmax.run([&](Index begin, Index end, ValueRange start) {
+    SmallVector<Values> queries = softmax.loadQueries();
+    std::array operands = {stage(a.op.kKey, softmax.scoring, {&a.keys, &a.depth},
+                                 {softmax.step, getStagedDepth(a.op)}, 0, 0),
+                           stage(a.op.kValue, softmax.summing, {&a.columns, &a.keys},
+                                 {schedule.getTile()[2], softmax.step}, 1, softmax.firstColumn)};
+    return runSteps(softmax.workgroup, operands, begin, end, start,
+                    [&](Index step, Index at, ValueRange before) {
+                      Values products = softmax.scoring.makeZeros();
+                      multiply(softmax.scoring, products, queries, operands[0], at);
+                      GpuAttention::State state = softmax.unflatten(before);
+                      SmallVector<Values> weights = softmax.update(state, step, products);
+                      multiply(softmax.summing, state.sums, weights, operands[1], at);
+                      return state.flatten();
+                    });
+  });
+}
+
+namespace {
+
+/// There is no warp for the copies: with one, no thread could have over 168 registers.
+class WarpgroupAttention {
+public:
+  /// Outside the launch.
+  WarpgroupAttention(GpuAttention &attention, sw::GpuMmaAttentionAttr schedule)
+      : a(attention), b(attention.b), stages(schedule.getStages()) {
+    ArrayRef<int64_t> tile = schedule.getTile();
+    for (unsigned operand : {a.op.kKey, a.op.kValue}) {
+      DenseKeys dense = *findDenseKeys(a.op, operand);
+      Index batches = outer.emplace_back(a.evaluator.math, dense.outer, a.sizes).size;
+      Index heads = inner.emplace_back(a.evaluator.math, dense.inner, a.sizes).size;
+      Value tensor = a.op->getOperand(operand);
+      if (operand == a.op.kKey)
+        operands.push_back({b,
+                            tensor,
+                            {batches, a.keys.size, heads * a.depth.size},
+                            true,
+                            {tile[1], getStagedDepth(a.op)}});
+      else
+        operands.push_back(
+            {b, tensor, {batches, heads * a.columns.size, a.keys.size}, false, {tile[2], tile[1]}});
+    }
   }
 
-  /// The words of each piece of the depth, straight from memory.
-  SmallVector<Values> loadQueries(Index firstRow) const {
-    const TileLayout &layout = scoring.operands[0];
-    Points rows = a.rows.locate(firstRow, layout, workgroup.thread, 0);
-    std::array offsets = {layout.getOffsets(0), layout.getOffsets(1)};
-    SmallVector<Values> all;
-    for (int64_t k = 0; k < *a.depth.size.known(); k += scoring.depth) {
-      Points deep = a.depth.locate(k, layout, workgroup.thread, 1);
-      auto find = [&](int64_t number, int64_t dimension) {
-        return llvm::find(offsets[dimension], layout.getOffset(number, dimension)) -
-               offsets[dimension].begin();
+  void run(const OnlineSoftmax &softmax) const {
+    Workgroup &workgroup = softmax.workgroup;
+    TileRing ring(workgroup, operands, softmax.scoring.instruction.factor, stages,
+                  workgroup.threads);
+    softmax.run([&](Index begin, Index end, ValueRange start) {
+      auto fill = [&](Index turn) {
+        emitIf(b, equal(workgroup.thread, 0) & (begin + turn < end), [&] {
+          Index key = (begin + turn) * softmax.step;
+          ring.fill(turn, {{outer[0].find(a.loops), key, inner[0].find(a.loops) * a.depth.size},
+                           {outer[1].find(a.loops),
+                            inner[1].find(a.loops) * a.columns.size + softmax.firstColumn, key}});
+        });
       };
-      Values elements;
-      for (int64_t i : llvm::seq(layout.countRegisters())) {
-        const Point &along = deep[find(i, 1)];
-        elements.push_back(along.zeroIfOutside(b, read(a.op.kQuery, rows[find(i, 0)], along)));
-      }
-      all.push_back(toWords(b, elements));
-    }
-    return all;
-  }
-
-  /// Turns products into scores. It may leave out a positive factor, which it then returns: the
-  /// subtraction of the maximum can apply that at no cost.
-  Value score(HeldTile &tile, Index first, Index firstChanged) const {
-    APFloat scale(0.0);
-    bool isLate = a.op.getRegion().empty() &&
-                  !(a.op.getMask() && isa<FloatType>(getElementTypeOrSelf(a.op.getMask()))) &&
-                  matchPattern(a.op.getScale(), m_ConstantFloat(&scale)) && scale.isNormal() &&
-                  !scale.isNegative();
-    Value factor = a.getFactor().get();
-    auto transform = [&](function_ref<Value(Value, const Point &)> change) {
-      Points keys = a.keys.locate(first, tile.layout, workgroup.thread, 1);
-      Values scores;
-      for (auto [i, value] : llvm::enumerate(tile.values)) {
-        ownRows[i / keys.size()].enter(a.loops);
-        keys[i % keys.size()].enter(a.loops);
-        scores.push_back(change(value, keys[i % keys.size()]));
-      }
-      return scores;
-    };
-    if (!isLate)
-      tile.values = transform([&](Value x, const Point &) {
-        return a.applyRegion((a.term(x) * a.term(factor)).get());
-      });
-    auto mask = [&](Value x, const Point &key) {
-      return Value(b.createOrFold<arith::SelectOp>(key.isInside.get(b), a.applyMask(x),
-                                                   a.constant(a.kMinusInfinity)));
-    };
-    bool isPlain = !a.op.getMask() && (a.keys.size % step).is(0);
-    tile.values = emitIf(
-        b, isPlain ? false : first + step > firstChanged, [&] { return transform(mask); },
-        tile.values);
-    return isLate ? factor : nullptr;
-  }
-
-  /// Turns scores into weights, and brings `state` to their maximum.
-  void weigh(HeldTile &tile, Value factor, State &state) const {
-    constexpr auto kFused = arith::FastMathFlags::contract;
-    auto greater = [&](Value x, Value y) -> Value { return arith::MaxNumFOp::create(b, x, y); };
-    auto scale = [&](Value x) -> Value {
-      return factor ? arith::MulFOp::create(b, x, factor, kFused) : x;
-    };
-    size_t length = tile.values.size() / ownRows.size();
-    DenseMap<int64_t, Value> kept;
-    for (auto [i, row, maximum, total] :
-         llvm::enumerate(tile.layout.getOffsets(0), state.maxima, state.totals)) {
-      MutableArrayRef<Value> own = MutableArrayRef(tile.values).slice(i * length, length);
-      Value greatest = std::accumulate(own.begin() + 1, own.end(), own.front(), greater);
-      Term raised =
-          a.term(greater(maximum, scale(workgroup.reduce(tile.layout, 1, greatest, greater))));
-      Value base = select(raised == a.kMinusInfinity, 0, raised).get();
-      auto raise = [&](Value x) -> Value {
-        return math::Exp2Op::create(b, arith::SubFOp::create(b, x, base, kFused),
-                                    arith::FastMathFlags::afn);
-      };
-      kept[row] = raise(std::exchange(maximum, raised.get()));
-      total = arith::MulFOp::create(b, total, kept[row], kFused);
-      for (Value &value : own)
-        total = arith::AddFOp::create(b, total, value = raise(scale(value)), kFused);
-    }
-    int64_t next = 0;
-    for (Value &sum : state.sums) {
-      Values factors(getLength(sum));
-      for (Value &each : factors)
-        each = kept.at(summing.layout.getOffset(next++, 0));
-      sum = arith::MulFOp::create(b, sum, joinVector(b, factors));
-    }
-  }
-
-  /// A weight is from 0 to 1, so one addition rounds it to bf16. A NaN shows in the row's total.
-  Value narrow(Value weight) const {
-    if (instruction.factor == Factor::F16)
-      return arith::TruncFOp::create(b, b.getF16Type(), weight);
-    return ((Bits(b, weight) + 0x8000) >> 16).resize(16);
-  }
-
-  /// The words of the weights of the keys from `first` on, as the lhs of the second product.
-  Values toOperand(const HeldTile &weights, int64_t first) const {
-    const TileLayout &layout = summing.operands[0];
-    int64_t halves = weights.layout.countLanesAlong(1, workgroup.lanes) /
-                     layout.countLanesAlong(1, workgroup.lanes);
-    int64_t run = layout.getRun(1) / halves;
-    Values words;
-    for (int64_t i = 0; i < layout.countRegisters(); i += run * halves) {
-      Values elements;
-      for (int64_t k : llvm::seq(run))
-        elements.push_back(
-            narrow(weights.at(layout.getOffset(i, 0), first + layout.getOffset(i, 1) + k)));
-      words.append(halves == 1 ? toWords(b, elements) : joinHalves(toWords(b, elements)));
-    }
-    return words;
-  }
-
-  /// On RDNA3, each half of a subgroup has half of the keys, and needs them all.
-  Values joinHalves(ValueRange own) const {
-    int64_t distance = workgroup.lanes / 2;
-    Value isUpper = (workgroup.thread % workgroup.lanes >= distance).get(b);
-    Values words(2 * own.size());
-    for (auto [i, word] : llvm::enumerate(own)) {
-      Value other = workgroup.shuffle(word, distance);
-      words[i] = arith::SelectOp::create(b, isUpper, other, word);
-      words[i + own.size()] = arith::SelectOp::create(b, isUpper, word, other);
-    }
-    return words;
-  }
-
-  void finish(const State &state, Index firstColumn) const {
-    Values factors;
-    for (Value total : state.totals) {
-      total = workgroup.reduce(scoring.layout, 1, total,
-                               [&](Value x, Value y) { return add(b, x, y); });
-      factors.push_back(select(a.term((a.keys.size > 0).get(b)), 1 / a.term(total), 0).get());
-    }
-    HeldTile sums =
-        summing.unpack(state.sums)
-            .coalesced(workgroup, getStoredBits(getElementTypeOrSelf(a.op.getResult(0))),
-                       a.columns.limitRun(schedule.getTile()[2]));
-    Points columns = a.columns.locate(firstColumn, sums.layout, workgroup.thread, 1);
-    forEachInside(b, ownRows, [&](size_t row) {
-      ownRows[row].enter(a.loops);
-      forEachInside(b, columns, [&](size_t column) {
-        columns[column].enter(a.loops);
-        a.storeResult(
-            0, (a.term(sums.values[row * columns.size() + column]) * a.term(factors[row])).get());
+      // One stage is left for a run of threads that lags, so that its products can overlap with
+      // the other's softmax.
+      int64_t ahead = std::max<int64_t>(stages - 2, 1);
+      llvm::for_each(llvm::seq(ahead), fill);
+      SmallVector<Values> queries = softmax.loadQueries();
+      return emitFor(b, 0, end - begin, 1, start, [&](Index turn, ValueRange before) {
+        fill(turn + ahead);
+        ring.awaitFull(turn);
+        Value products =
+            multiply(ring, softmax.scoring, queries, 0, turn, softmax.scoring.makeZeros().front());
+        GpuAttention::State state = softmax.unflatten(before);
+        SmallVector<Values> weights = softmax.update(state, begin + turn, products);
+        state.sums = {multiply(ring, softmax.summing, weights, 1, turn, state.sums.front())};
+        ring.release(turn);
+        return state.flatten();
       });
     });
   }
 
+private:
+  Value multiply(const TileRing &ring, const MatrixCore &core, ArrayRef<Values> pieces,
+                 size_t operand, Index turn, Value sums) const {
+    SmallVector<TileRing::Factors> lhs;
+    SmallVector<TileRing::Factors> rhs;
+    for (auto [i, words] : llvm::enumerate(pieces)) {
+      lhs.push_back({joinVector(b, words)});
+      rhs.push_back(ring.locate(operand, turn, 0, static_cast<int64_t>(i) * core.depth));
+    }
+    return sw::AwaitMmasOp::create(b, sums.getType(),
+                                   ring.multiply(core.instruction, lhs, rhs, sums), 0);
+  }
+
   GpuAttention &a;
   Emitter &b;
-  Workgroup &workgroup;
-  sw::GpuMmaAttentionAttr schedule;
-  const MatrixInstruction &instruction;
-  int64_t step;
-  MatrixCore scoring;
-  MatrixCore summing;
-  Points ownRows;
+  int64_t stages;
+  /// Each for the keys and for the values.
+  SmallVector<TileRing::Operand, 2> operands;
+  SmallVector<FlatLoops, 2> outer;
+  SmallVector<FlatLoops, 2> inner;
 };
 
 } // namespace
@@ -260,18 +125,26 @@ private:
 void expand(Evaluator &evaluator, sw::KernelOp kernel, sw::GpuMmaAttentionAttr schedule) {
   GpuAttention a(evaluator, cast<sw::AttentionOp>(getRootOp(kernel)));
   MaskSummary mask(a);
+  const MatrixInstruction &row =
+      *findMatrixInstruction(getGpuChip(getTarget(kernel)), schedule.getInstruction());
+  std::optional<WarpgroupAttention> warpgroups;
+  if (row.operands == MatrixInstruction::Operands::Shared)
+    warpgroups.emplace(a, schedule);
+
   ArrayRef<int64_t> tile = schedule.getTile();
   SmallVector<Index> counts = {a.batches.size, ceilDiv(a.rows.size, tile[0]),
                                ceilDiv(a.columns.size, tile[2])};
-  int64_t threads = schedule.getSubgroups() * getGpuChip(getTarget(kernel)).subgroup;
-  Workgroup::launch(a.b, product(counts), threads, [&](Workgroup &workgroup) {
-    SmallVector<Index> at = delinearize(workgroup.number, counts);
-    a.batches.locateRun(at[0], 1).front().enter(a.loops);
-    // Under a causal mask the last rows take longest, so they start first.
-    Index firstRow = (counts[1] - 1 - at[1]) * tile[0];
-    MmaAttentionEmitter(a, workgroup, schedule)
-        .run(firstRow, at[2] * tile[2], mask.find(workgroup, firstRow, tile[0]));
-  });
+  Workgroup::launch(a.b, product(counts), schedule.getSubgroups() * row.countLanes(),
+                    [&](Workgroup &workgroup) {
+                      SmallVector<Index> at = delinearize(workgroup.number, counts);
+                      a.batches.locateRun(at[0], 1).front().enter(a.loops);
+                      // Under a causal mask the last rows take longest, so they start first.
+                      Index firstRow = (counts[1] - 1 - at[1]) * tile[0];
+                      Index firstColumn = at[2] * tile[2];
+                      OnlineSoftmax softmax(a, workgroup, schedule, firstRow, firstColumn,
+                                            mask.find(workgroup, firstRow, tile[0]));
+                      warpgroups ? warpgroups->run(softmax) : runOnSubgroups(a, softmax, schedule);
+                    });
 }
 
 } // namespace stepwell
