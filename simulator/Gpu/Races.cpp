@@ -55,7 +55,7 @@ void RaceDetector::checkProxyFence(const SharedAccess &write, const SharedAccess
     illegal("race on shared memory: it reads element " + Twine(getElement(unit)) +
             ", which thread " + Twine(write.thread) + " stores at " +
             describeLocation(write.op->getLoc()) +
-            " with no 'nvvm.fence.proxy' between that store and the barrier");
+            " with no proxy fence between that store and the barrier");
 }
 
 void RaceDetector::remember(History &history, const SharedAccess &access) const {

@@ -241,7 +241,7 @@ void Workgroup::noteRun(const Array &array, int64_t firstBit, int64_t bits, bool
                          .kind = isAtomic() ? SharedAccess::Atomic
                                  : isWrite  ? SharedAccess::Write
                                             : SharedAccess::Read,
-                         .needsProxyFence = needsProxyFences && issuer && issuer->isBulk};
+                         .needsProxyFence = issuer && issuer->isBulk};
   races->note(access, firstByte, bytes);
   if (access.kind != SharedAccess::Read || uninitialisedRead)
     return;

@@ -66,7 +66,8 @@ public:
     int64_t threads = 1;
     /// For an access that goes on while they do: when it is over.
     std::optional<Moment> end = std::nullopt;
-    /// Whether an engine moves the bytes in bulk, so that lanes and banks do not matter.
+    /// Whether an engine of Hopper's moves the bytes in bulk. Lanes and banks do not matter then,
+    /// and `Order::fenceProxy` does.
     bool isBulk = false;
   };
   /// Counts the accesses that `accesses` makes as those of `issuer`.
@@ -87,8 +88,6 @@ public:
   const ArrayRef<int64_t> id;
   const int64_t threads;
   Order order;
-  /// Whether engines that move bytes in bulk need `Order::fenceProxy`. Our own ops imply one.
-  bool needsProxyFences = false;
   /// The machine's, or some that nobody reads.
   GpuCounters &counters;
 

@@ -125,7 +125,6 @@ static std::function<TensorBox(Frame &)> translateBox(Translator &t, Op op) {
   return [tensor = t.array(op.getTensorMapDescriptor()), sizes = Sizes(map.getTensor().getShape()),
           position = t.indices(ValueRange(op.getCoordinates())), bytes = element.bytesFor(1),
           swizzle = getSwizzleBytes(map)](Frame &f) {
-    Workgroup::get().needsProxyFences = true;
     return TensorBox{f[tensor].sizes, Sizes(llvm::reverse(f[position])), sizes, bytes, swizzle};
   };
 }
@@ -232,7 +231,6 @@ static void translateWarpgroupMma(Translator &t, nvgpu::WarpgroupMmaOp op) {
           pending = static_cast<int64_t>(op.getWaitGroup() & INT32_MAX),
           to = t.array(op)](Frame &f) {
     Workgroup &group = Workgroup::get();
-    group.needsProxyFences = true;
     auto &groups = group.getState<MultiplyGroups>();
     const MatrixInstruction &shape = unit.instruction;
     std::vector<Cell> sums = f[from].readAll();

@@ -7,7 +7,7 @@ from simulator.kernels import draw, launch, words
 
 
 def multiply(element, sums, depth, transpose="", barrier="gpu.barrier"):
-    """A lies in shared words with padded rows, B in its own memref, and C in both."""
+    """A lies in shared words with padded rows, and B and C in memrefs of their own."""
     dtype, sum_type = {"f16": (np.float16, np.float32), "si8": (np.int8, np.int32)}[element]
     a, b = draw((16, depth), dtype, 1), draw((depth, 16), dtype, 2)
     stored = np.ascontiguousarray(b.T if transpose else b)
@@ -25,9 +25,10 @@ def multiply(element, sums, depth, transpose="", barrier="gpu.barrier"):
       %three = arith.constant {"3.0" if sums == "f32" else 3} : {sums}
       %z = gpu.subgroup_mma_constant_matrix %three : {result}
       %d = gpu.subgroup_mma_compute %x, %y, %z : {lhs}, {rhs} -> {result}
-      gpu.subgroup_mma_store_matrix %d, %c[%c0, %c0] {{leadDimension = 16 : index {transpose}}}
+      %e = gpu.subgroup_mma_elementwise mul{sums[0]} %d, %z : ({result}, {result}) -> {result}
+      gpu.subgroup_mma_store_matrix %e, %c[%c0, %c0] {{leadDimension = 16 : index {transpose}}}
           : {result}, !c"""
-    product = a.astype(sum_type) @ b.astype(sum_type) + 3
+    product = (a.astype(sum_type) @ b.astype(sum_type) + 3) * 3
     return launch(body, arrays), arrays, product.T if transpose else product
 
 

@@ -149,7 +149,7 @@ def test_a_product_on_hopper(simulate):
     [
         ("nvgpu.mbarrier.try_wait", "the asynchronous 'nvgpu.tma.async.load' of thread 0 writes"),
         ("nvvm.wgmma.wait", "before its wait"),
-        ("nvvm.fence.proxy", "no 'nvvm.fence.proxy'"),
+        ("nvvm.fence.proxy", "with no proxy fence between"),
         ("nvgpu.mbarrier.arrive.expect_tx", "deadlock, with threads 0-127 waiting"),
         ("gpu.barrier", "sets up this phased barrier, with no barrier before its use"),
     ],
