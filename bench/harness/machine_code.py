@@ -30,15 +30,23 @@ def list_programs() -> dict[str, str]:
 
 
 def read_kernel(assembly: str) -> KernelCode:
-    """The main loop is the shortest of those with the most matrix instructions."""
+    """The main loop is the shortest of those with the most matrix instructions.
+
+    Where it has been unrolled completely, the whole kernel counts.
+    """
+
+    def count(text: str) -> tuple[int, int]:
+        names = INSTRUCTION.findall(text)
+        return sum(name.startswith("v_mfma") for name in names), -len(names)
+
     loops = []
     for branch in re.finditer(r"s_c?branch\w* (\S+)", assembly):
         if (start := assembly.find(f"\n{branch[1]}:", 0, branch.start())) >= 0:
-            names = INSTRUCTION.findall(assembly[start : branch.end()])
-            loops.append((sum(name.startswith("v_mfma") for name in names), -len(names)))
-    products, length = max(loops, default=(0, 0))
+            loops.append(count(assembly[start : branch.end()]))
+    whole = count(assembly.rpartition("s_endpgm")[0])
+    products, length = max((loop for loop in loops if loop[0]), default=whole)
     if not products:
-        raise BenchError("no loop has a matrix instruction")
+        raise BenchError("the kernel has no matrix instruction")
 
     def field(name: str) -> int:
         return max(map(int, re.findall(rf"\.{name}:\s+(\d+)", assembly)))
