@@ -95,7 +95,8 @@ public:
     if (!written)
       return failure();
     try {
-      bool isUsers = !written.get()->hasAttr(sw::SwDialect::kPhaseAttr);
+      bool isUsers = llvm::none_of(written->getOps<ModuleOp>(),
+                                   [](ModuleOp variant) { return !!getTarget(variant); });
       if (isUsers) {
         options.gpu = chooseGpu(*written, given.target);
         options.refusesUninitialised = true;

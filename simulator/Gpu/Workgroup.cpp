@@ -91,6 +91,8 @@ void Workgroup::runThreads(function_ref<void()> body) {
     } catch (Race &race) {
       race.message += ", in workgroup " + formatIndices(id);
       throw;
+    } catch (Deadlock &) {
+      throw;
     } catch (Fault &fault) {
       if (fault.kind == Fault::Illegal || fault.kind == Fault::Undefined)
         fault.message += ", in " + describeThread(thread());
@@ -160,6 +162,13 @@ void Workgroup::waitUntil(StringRef what, function_ref<bool()> isReady) {
 
 void Workgroup::meet(Operation *barrier) {
   int64_t &waiting = arrivals[{barrier, 0, 0}];
+  Thread &first = firstAtBarrier[barrier];
+  if (waiting == 0)
+    first = machine.thread;
+  if (first.trip != machine.thread.trip)
+    throw Deadlock(Fault::Illegal, "threads " + std::to_string(first.number) + " and " +
+                                       std::to_string(thread()) +
+                                       " reach it in different trips of a loop");
   uint8_t &held = isHeld[thread()] = 1;
   if (++waiting == threads) {
     waiting = 0;

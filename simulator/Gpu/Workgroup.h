@@ -115,6 +115,7 @@ private:
 
   /// How many threads wait at an op, by the first thread and the length of their run.
   DenseMap<std::tuple<Operation *, int64_t, int64_t>, int64_t> arrivals;
+  DenseMap<Operation *, Thread> firstAtBarrier;
   /// Of each thread that is gathered, or that waits at a barrier.
   std::vector<Frame *> frames;
   std::vector<uint8_t> isHeld;

@@ -84,6 +84,10 @@ def test_a_launch_that_cannot_be(report, program, flags, phrase):
          "else { gpu.barrier }",
          ["<stdin>:8:", "divergent barrier", "thread 0 waiting", "threads 1-63 waiting",
           "workgroup [1, 0, 0]"]),
+        ("gpu.barrier", "%n = gpu.grid_dim x %zero = gpu.block_id y %one = gpu.block_dim y "
+         "scf.for %i = %zero to %n step %one { %k = arith.remui %t, %n : index "
+         "%c = arith.cmpi eq, %i, %k : index scf.if %c { gpu.barrier } }",
+         ["<stdin>:8:", "divergent barrier: threads 0 and 1 reach it in different trips"]),
         ("63 - t", "64 - t", ["<stdin>:10:", "out of bounds", "thread 0 (lane 0 of subgroup 0)"]),
         ("memref.store %v, %s[%t]",
          "%c = arith.cmpi ne, %t, %g : index scf.if %c { memref.store %v, %s[%t] "
@@ -94,7 +98,7 @@ def test_a_launch_that_cannot_be(report, program, flags, phrase):
          "%v = memref.load %x[%g, %t]",
          ["<stdin>:6:", "misaligned", "thread 0 (lane 0", "workgroup [1, 0, 0]"]),
     ],
-    ids=["race", "divergence", "bounds", "uninitialised", "misaligned"],
+    ids=["race", "divergence", "trips", "bounds", "uninitialised", "misaligned"],
 )  # fmt: skip
 def test_a_fault_has_its_lanes_and_its_line(report, old, new, phrases):
     error = report(REVERSE.replace(old, new), ROWS, *SHAPE)
