@@ -65,7 +65,7 @@ void Workgroup::run(Machine &machine, const LaunchShape &shape, ArrayRef<int64_t
     } catch (const Deadlock &) {
       throw;
     } catch (const Fault &) {
-      throw race;
+      throw race; // NOLINT(bugprone-exception-copy-constructor-throws)
     }
     throw;
   }

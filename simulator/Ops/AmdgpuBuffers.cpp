@@ -99,14 +99,15 @@ static void translateFatCast(Translator &t, amdgpu::FatRawBufferCastOp op) {
 /// Gives the plain load or store `Op` the meaning of `emit`, where it goes through a fat pointer.
 template <typename Op, typename Emit>
 static void addFatRule(Rules &rules, Emit emit) {
-  rules.add([emit, plain = rules.byName.at(Op::getOperationName())](Translator &t, Op op) {
+  Rules::Rule &rule = rules.byName[Op::getOperationName()];
+  rule = [emit, plain = rule](Translator &t, Operation *op) {
     Value memref = op->getOperand(op->getNumResults() == 0 ? 1 : 0);
     Value moved = op->getNumResults() == 0 ? op->getOperand(0) : op->getResult(0);
     auto vector = dyn_cast<VectorType>(moved.getType());
     if (!isFatBuffer(memref.getType()) || (vector && vector.getRank() > 1))
       return plain(t, op);
-    emit(t, BufferAccess(t, memref, op.getIndices(), moved.getType()), moved);
-  });
+    emit(t, BufferAccess(t, memref, cast<Op>(op).getIndices(), moved.getType()), moved);
+  };
 }
 
 template <typename Op>

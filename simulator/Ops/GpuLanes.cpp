@@ -41,7 +41,7 @@ void emitBlockLoads(Translator &t, const Address &rows, bool isTransposed, Value
           Bytes memory((*frame)[rows.array]);
           loaded.push_back(memory.read(locateBytes(*frame, rows, memory), kRowBytes, kRowBytes));
         });
-      uint64_t mask = llvm::maskTrailingOnes<uint64_t>(to.cellBits);
+      auto mask = llvm::maskTrailingOnes<uint64_t>(to.cellBits);
       for (int64_t lane = 0; lane < kLanes; ++lane) {
         Cell *cell = (*lanes[lane])[to.slot];
         for (int64_t block = 0; block < blocks; ++block) {
