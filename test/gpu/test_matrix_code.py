@@ -52,7 +52,9 @@ def count(stepwell, tmp_path):
 
 @every_chip
 @pytest.mark.parametrize("order", mostly_long(ORDERS, ORDERS[:1]))
-@pytest.mark.parametrize("side", mostly_long([256, 512, 1000, 1024, 2048, 3001, 4096, 8192], [4096]))
+@pytest.mark.parametrize(
+    "side", mostly_long([256, 512, 1000, 1024, 2048, 3001, 4096, 8192], [4096])
+)
 def test_default_matmuls_have_no_bank_conflict(flow_of, count, target, side, order):
     """A workgroup does the same at any size, so a few of them stand for all."""
     schedule = SCHEDULE.search(flow_of(halves((side,) * 3, order).source(), target))[0]
@@ -65,7 +67,9 @@ def test_default_matmuls_have_no_bank_conflict(flow_of, count, target, side, ord
 
 
 @every_chip
-@pytest.mark.parametrize("side", mostly_long([256, 512, 1000, 1024, 2048, 3001, 4096, 8192], [4096]))
+@pytest.mark.parametrize(
+    "side", mostly_long([256, 512, 1000, 1024, 2048, 3001, 4096, 8192], [4096])
+)
 def test_default_matmuls_spill_nothing(stepwell, target, side):
     for order, result in zip(ORDERS, ["f32", "f16", "f32"], strict=True):
         program = halves((side,) * 3, order, result).source()
@@ -178,7 +182,9 @@ def test_a_dispatch_keeps_its_own_schedule_where_it_can(stepwell, corpus, target
     np.testing.assert_array_equal(np.load("c.npy"), a.astype(np.float32) @ b.astype(np.float32))
 
 
-@pytest.mark.parametrize("target", [AMD[1], NVIDIA[-1], *mostly_long(AMD[2:] + AMD[:1] + NVIDIA[:-1], [])])
+@pytest.mark.parametrize(
+    "target", [AMD[1], NVIDIA[-1], *mostly_long(AMD[2:] + AMD[:1] + NVIDIA[:-1], [])]
+)
 @pytest.mark.parametrize("part", mostly_long(range(14), [0]))
 def test_the_corpus_becomes_real_code(stepwell, corpus, target, part):
     for path in sorted((corpus / "corpus" / "e2e").glob("*/*.mlir"))[part::14]:

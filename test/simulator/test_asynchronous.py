@@ -153,7 +153,8 @@ def pipeline(*edits):
 
 ELECTED = (
     "sw.arrive %s[%empty] expecting 0 : !s",
-    "%first = arith.cmpi eq, %t, %c0 : index scf.if %first { sw.arrive %s[%empty] expecting 0 : !s }",
+    "%first = arith.cmpi eq, %t, %c0 : index "
+    "scf.if %first { sw.arrive %s[%empty] expecting 0 : !s }",
 )
 
 

@@ -5,7 +5,8 @@ import pytest
 
 from simulator.kernels import draw
 
-FIELDS = """<indexing_maps = [affine_map<(k) -> (k)>, affine_map<(k) -> (k)>, affine_map<(k) -> ()>],
+FIELDS = """<
+  indexing_maps = [affine_map<(k) -> (k)>, affine_map<(k) -> (k)>, affine_map<(k) -> ()>],
   iterator_types = [#linalg.iterator_type<reduction>],
   kind = #iree_gpu.mma_layout<MFMA_F32_16x16x16_F16{}>,
   semantics = #iree_gpu.mma_semantics<distributed = {}, opaque = true>{}>"""
