@@ -65,7 +65,7 @@ void Workgroup::run(Machine &machine, const LaunchShape &shape, ArrayRef<int64_t
     } catch (const Deadlock &) {
       throw;
     } catch (const Fault &) {
-      throw race;
+      throw race; // NOLINT(bugprone-exception-copy-constructor-throws)
     }
     throw;
   }
@@ -90,6 +90,8 @@ void Workgroup::runThreads(function_ref<void()> body) {
       body();
     } catch (Race &race) {
       race.message += ", in workgroup " + formatIndices(id);
+      throw;
+    } catch (Deadlock &) {
       throw;
     } catch (Fault &fault) {
       if (fault.kind == Fault::Illegal || fault.kind == Fault::Undefined)
@@ -160,6 +162,13 @@ void Workgroup::waitUntil(StringRef what, function_ref<bool()> isReady) {
 
 void Workgroup::meet(Operation *barrier) {
   int64_t &waiting = arrivals[{barrier, 0, 0}];
+  Thread &first = firstAtBarrier[barrier];
+  if (waiting == 0)
+    first = machine.thread;
+  if (first.trip != machine.thread.trip)
+    throw Deadlock(Fault::Illegal, "threads " + std::to_string(first.number) + " and " +
+                                       std::to_string(thread()) +
+                                       " reach it in different trips of a loop");
   uint8_t &held = isHeld[thread()] = 1;
   if (++waiting == threads) {
     waiting = 0;
