@@ -36,6 +36,17 @@ def tail_of_a_maximum(x, start):
     return x.max(1)
 
 
+@FILE.case(prepare=lambda x, w: [x, np.where(np.arange(3) == 0, np.inf, w).astype(w.dtype)])
+def padding_times_infinity(x, w):
+    with np.errstate(invalid="ignore"):
+        return (np.pad(x, [(0, 0), (1, 0)]) * w).sum(1)
+
+
+@FILE.case()
+def sum_of_long_integers(x):
+    return x.sum(1)
+
+
 def odd_divisors(a, b, x, y):
     return [a, (b >> 20) | 1, abs(x), abs(y)]
 

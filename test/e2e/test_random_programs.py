@@ -6,6 +6,8 @@
 import functools
 from dataclasses import replace
 
+import pytest
+
 from e2e.cases import Case, Group, seeded
 from e2e.devices import CPUS, GPUS, THIS_CPU, VULKAN
 from e2e.generator.oracle import Oracle
@@ -52,4 +54,11 @@ def pytest_generate_tests(metafunc):
 
 
 def test_random_program(check_case, group, case, device):
-    check_case(group, case, device)
+    try:
+        check_case(group, case, device)
+    except pytest.fail.Exception as failure:
+        # The old lavapipe cannot run a long loop at all, and we say so: see docs/gpu.md.
+        if device.driver != "lavapipe" or "stops a thread's loops" not in failure.msg:
+            raise
+        check_case(group, case, replace(device, driver="lavapipe-new"))
+        pytest.skip("right on the newer lavapipe; too long a loop for the old one")

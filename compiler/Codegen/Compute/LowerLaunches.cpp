@@ -247,12 +247,8 @@ private:
 
   Value lowerShuffle(gpu::ShuffleOp op) {
     int64_t distance = *getConstantIntValue(op.getOffset());
-    Bits bits(b, op.getValue());
-    Bits result(b, vendor->shuffle(bits.resize(32), distance));
-    if (bits.width() == 64)
-      result = result.resize(64) |
-               Bits(b, vendor->shuffle((bits >> 32).resize(32), distance)).resize(64) << 32;
-    return result.as(op.getValue().getType());
+    return Bits(b, vendor->shuffle(Bits(b, op.getValue()).resize(32), distance))
+        .as(op.getValue().getType());
   }
 
   Value lowerMma(sw::MmaOp op) {

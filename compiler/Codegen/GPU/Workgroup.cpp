@@ -1,4 +1,5 @@
 #include "compiler/Codegen/GPU/Workgroup.h"
+#include "compiler/Narrow/Bits.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -68,6 +69,15 @@ Shared Workgroup::allocate(Type element, int64_t count) {
 void Workgroup::meet() { gpu::BarrierOp::create(b); }
 
 Value Workgroup::shuffle(Value value, int64_t distance) {
+  // Only words are exchanged: Vulkan would need a further feature for more.
+  if (unsigned width = value.getType().getIntOrFloatBitWidth(); width > 32) {
+    Bits bits(b, value);
+    Bits joined = bits.like(0);
+    for (unsigned first = 0; first < width; first += 32)
+      joined = joined | Bits(b, shuffle((bits >> first).resize(32), distance)).resize(width)
+                            << first;
+    return joined.as(value.getType());
+  }
   return gpu::ShuffleOp::create(b, value, static_cast<int32_t>(distance),
                                 static_cast<int32_t>(lanes), gpu::ShuffleMode::XOR)
       .getShuffleResult();

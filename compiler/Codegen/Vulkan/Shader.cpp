@@ -272,19 +272,20 @@ private:
   }
 
   /// Mesa folds `x * 0`, `0 / x` and `x + 0` whatever a shader asks for, which loses NaNs and
-  /// signs.
-  Value hideZero(Value operand) {
-    if (!matchPattern(operand, m_AnyZeroFloat()))
-      return operand;
-    Value zero = arith::UIToFPOp::create(b, operand.getType(), opaqueZero);
-    return matchPattern(operand, m_NegZeroFloat()) ? arith::NegFOp::create(b, zero) : zero;
+  /// signs. It may come by such a zero through a branch or a select.
+  bool hideZero(arith::ConstantOp op) {
+    if (!isa<Float32Type, Float64Type>(op.getType()) ||
+        !matchPattern(op.getValue(), m_AnyZeroFloat()))
+      return false;
+    Value zero = arith::UIToFPOp::create(b, op.getType(), opaqueZero);
+    return replace(
+        op, matchPattern(op.getValue(), m_NegZeroFloat()) ? arith::NegFOp::create(b, zero) : zero);
   }
 
   /// A driver may reorder and fuse all arithmetic that is not marked so.
   template <typename SpirvOp>
   bool lowerExactly(auto op) {
-    Value lhs = hideZero(op.getLhs());
-    Operation *made = SpirvOp::create(b, lhs, hideZero(op.getRhs()));
+    Operation *made = SpirvOp::create(b, op.getLhs(), op.getRhs());
     if (!bitEnumContainsAll(op.getFastmath(), arith::FastMathFlags::contract))
       made->setAttr("no_contraction", b.getUnitAttr());
     return replace(op, made->getResult(0));
@@ -396,6 +397,7 @@ private:
           return lowerHeld(op) || replace(op, spirv::CompositeConstructOp::create(
                                                   b, join.getType(), join.getElements()));
         })
+        .Case([&](arith::ConstantOp x) { return hideZero(x) || lowerHeld(op); })
         .Case([&](arith::AddFOp x) { return lowerExactly<spirv::FAddOp>(x); })
         .Case([&](arith::SubFOp x) { return lowerExactly<spirv::FSubOp>(x); })
         .Case([&](arith::MulFOp x) { return lowerExactly<spirv::FMulOp>(x); })

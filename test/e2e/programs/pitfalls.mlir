@@ -153,3 +153,24 @@ func.func @ties_in_an_arg_max(%x: tensor<2x?xf32>) -> (tensor<2xi64>, tensor<2xi
   } -> (tensor<2xf32>, tensor<2xi64>, tensor<2xi64>)
   return %r#1, %r#2 : tensor<2xi64>, tensor<2xi64>
 }
+
+// -----
+
+func.func @padding_times_infinity(%x: tensor<9x2xf32>, %w: tensor<3xf32>) -> tensor<9xf32> {
+  %zero = arith.constant 0.0 : f32
+  %padded = tensor.pad %x low[0, 1] high[0, 0] {
+  ^bb0(%i: index, %j: index):
+    tensor.yield %zero : f32
+  } : tensor<9x2xf32> to tensor<9x3xf32>
+  %zeros = tensor.splat %zero : tensor<9xf32>
+  %r = linalg.matvec ins(%padded, %w : tensor<9x3xf32>, tensor<3xf32>) outs(%zeros : tensor<9xf32>) -> tensor<9xf32>
+  return %r : tensor<9xf32>
+}
+
+// -----
+
+func.func @sum_of_long_integers(%x: tensor<2x999xi64>) -> tensor<2xi64> {
+  %zeros = arith.constant dense<0> : tensor<2xi64>
+  %r = linalg.reduce { arith.addi } ins(%x : tensor<2x999xi64>) outs(%zeros : tensor<2xi64>) dimensions = [1]
+  return %r : tensor<2xi64>
+}
