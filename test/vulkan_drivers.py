@@ -22,9 +22,14 @@ MANIFESTS = {
 }
 
 LAYER = "share/vulkan/explicit_layer.d/VkLayer_khronos_validation.json"
-VALIDATION = {
-    "VK_INSTANCE_LAYERS": "VK_LAYER_KHRONOS_validation",
+OLD_LAYER_SETTINGS = {
     "VK_LAYER_ENABLES": "VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT",
+}
+NEW_LAYER_SETTINGS = {
+    "VK_LAYER_VALIDATE_SYNC": "1",
+    "VK_LAYER_SYNCVAL_SHADER_ACCESSES_HEURISTIC": "1",
+    # The loader passes over the layer unless the layer's own C++ library comes first.
+    "LD_PRELOAD": str(BUILD / "lavapipe/lib/libstdc++.so.6"),
 }
 MESSAGE = re.compile(r"Validation (Error|Warning|Performance Warning)|VUID-|SYNC-HAZARD")
 
@@ -38,11 +43,16 @@ def environment(driver, validate=True):
     # The loader passes over a missing layer in silence, and every test would pass unchecked.
     if validate and not layer.exists():
         raise FileNotFoundError(f"{layer} is missing; `make test` installs it")
+    validation = {
+        "VK_INSTANCE_LAYERS": "VK_LAYER_KHRONOS_validation",
+        "VK_LAYER_PATH": str(layer.parent),
+        **(NEW_LAYER_SETTINGS if driver == "lavapipe-new" else OLD_LAYER_SETTINGS),
+    }
     return {
         "VK_ICD_FILENAMES": str(manifest),
         # Mesa's layer for choosing among GPUs looks for a display, and complains if there is none.
         "NODEVICE_SELECT": "1",
-        **(VALIDATION | {"VK_LAYER_PATH": str(layer.parent)} if validate else {}),
+        **(validation if validate else {}),
     }
 
 

@@ -44,10 +44,15 @@ struct FeatureStructs {
     chain(core, sizes);
   }
 
-  std::array<VkBool32 *, 6> listThoseOfMatrices() {
-    return {&matrices.cooperativeMatrix, &memoryModel.vulkanMemoryModel,
-            &narrow.shaderFloat16,       &narrow.shaderInt8,
-            &sizes.subgroupSizeControl,  &sizes.computeFullSubgroups};
+  /// Once the memory model is on, shaders that do without it need its device scope for atomics.
+  std::array<VkBool32 *, 7> listThoseOfMatrices() {
+    return {&matrices.cooperativeMatrix,
+            &memoryModel.vulkanMemoryModel,
+            &memoryModel.vulkanMemoryModelDeviceScope,
+            &narrow.shaderFloat16,
+            &narrow.shaderInt8,
+            &sizes.subgroupSizeControl,
+            &sizes.computeFullSubgroups};
   }
 };
 

@@ -118,7 +118,7 @@ TEST_F(Vulkan, IndependentCommandsGetNoBarrier) {
 /// Without this, a layer that did not load would pass every other test.
 TEST_F(Vulkan, TheValidationLayerNoticesAMissingBarrier) {
   // NOLINTNEXTLINE(concurrency-mt-unsafe): nothing sets a variable.
-  if (!std::getenv("VK_LAYER_ENABLES"))
+  if (!std::getenv("VK_INSTANCE_LAYERS"))
     GTEST_SKIP() << "test/vulkan_drivers.py turns the layer on";
   standIn->instance.vk.vkCmdPipelineBarrier = [](auto...) {};
   ASSERT_TRUE(succeeds(open()));
