@@ -117,5 +117,7 @@ def test_devices(stepwell, stepwell_run):
 def test_every_listed_target_compiles(stepwell):
     targets = [line.split()[0] for line in stepwell("targets").stdout.splitlines()]
     assert {"cpu", "cpu:x86-64", "cpu:x86-64-v3", "cpu:x86-64-v4", "cpu:aarch64"} <= set(targets)
-    for target in [t for t in targets if re.fullmatch(r"[a-z0-9:+_.-]+", t)]:
+    # Without a chip, these are read from a device that this machine may lack.
+    named = [t for t in targets if t not in {"vulkan", "amdgpu", "cuda"}]
+    for target in [t for t in named if re.fullmatch(r"[a-z0-9:+_.-]+", t)]:
         stepwell("compile", "-", f"--target={target}", "-o", "m", input=identity("f", "i32"))
