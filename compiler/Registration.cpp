@@ -3,6 +3,7 @@
 #include "compiler/Codegen/Math/Passes.h"
 #include "compiler/Codegen/Passes.h"
 #include "compiler/Constants/Passes.h"
+#include "compiler/Dialect/Aie/Aie.h"
 #include "compiler/Flow/Passes.h"
 #include "compiler/HAL/Passes.h"
 #include "compiler/Input/Iree/Passes.h"
@@ -28,7 +29,7 @@ void registerDialects(DialectRegistry &registry) {
   func::registerInlinerExtension(registry);
   registerBuiltinDialectTranslation(registry);
   registerLLVMDialectTranslation(registry);
-  registry.insert<sw::SwDialect>();
+  registry.insert<sw::SwDialect, aie::AieDialect, aie::AiexDialect>();
   registerIreeDialects(registry);
   registerLinalgExtDialects(registry);
 }

@@ -17,6 +17,9 @@ namespace stepwell::sim {
 struct GpuCounters;
 class Program;
 class Team;
+namespace npu {
+struct Context;
+} // namespace npu
 
 inline constexpr uint64_t kDefaultStepLimit = 1'000'000'000;
 
@@ -40,6 +43,9 @@ struct Options {
   GpuCounters *counters = nullptr;
   /// Whether a read of shared memory that nothing has written is a fault, even if it is not used.
   bool refusesUninitialised = false;
+
+  /// The settings and the counters of the NPU's designs. Null for the defaults.
+  npu::Context *npu = nullptr;
 
   /// What `sw.machine` gives.
   int64_t workers = 3;

@@ -24,6 +24,19 @@ struct Function {
   std::optional<Fault> failure;
 };
 
+class Translator;
+
+/// A model of a machine that takes part in translating one program, to give ops a cost or a meaning
+/// that only it knows.
+class Extension {
+public:
+  virtual ~Extension() = default;
+  /// May emit steps that run before those of the block's ops.
+  virtual void beginBlock(Translator &t, Block &block) = 0;
+  /// False leaves `op` to its usual rule, after any steps that this has emitted.
+  virtual bool translate(Translator &t, Operation *op) = 0;
+};
+
 class Program {
 public:
   /// `module` must have been verified, and must not change or end while this lives.
@@ -35,6 +48,8 @@ public:
   Operation *lookUp(Operation *user, SymbolRefAttr name);
 
   ModuleOp module;
+  /// It may be null.
+  Extension *extension = nullptr;
   /// For `Machine::getConstant`.
   DenseMap<Attribute, Array> constants;
 

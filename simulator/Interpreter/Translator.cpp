@@ -154,6 +154,8 @@ void Translator::translate(Operation *op) {
   llvm::SaveAndRestore within(current, op);
   const llvm::StringMap<Rules::Rule> &rules = Rules::get().byName;
   try {
+    if (program.extension && program.extension->translate(*this, op))
+      return;
     for (const Rules::Rule &guard : Rules::get().guards)
       guard(*this, op);
     if (ArrayRef<Rules::KernelRule> kernels = findKernelRules(op); !kernels.empty())
@@ -249,6 +251,8 @@ Code Translator::single(Operation *op) {
 Code Translator::block(Block &block) {
   Code result;
   llvm::SaveAndRestore into(code, &result);
+  if (program.extension)
+    program.extension->beginBlock(*this, block);
   emitReleases(block.getArguments(), nullptr);
   DenseMap<Operation *, SmallVector<Value>> endsAt;
   auto noteEnds = [&](ValueRange values) {
