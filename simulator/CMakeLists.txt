@@ -1,6 +1,7 @@
 # The interpreter is the one user of MLIR that must be fast, so it has a precompiled header of its
 # own, at its own level. Its sums round as they are written.
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS Interpreter/*.cpp Gpu/*.cpp Ops/*.cpp Bisect/Data/*.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS Interpreter/*.cpp Gpu/*.cpp Npu/*.cpp Ops/*.cpp
+                                            Bisect/Data/*.cpp)
 add_library(stepwell_interpreter STATIC ${sources})
 target_compile_options(stepwell_interpreter PRIVATE -O2 -ffp-contract=off
                        "SHELL:-Xclang -fno-pch-timestamp")

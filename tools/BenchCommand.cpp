@@ -24,7 +24,7 @@ constexpr size_t kMostRuns = 100'000;
 struct Measurement {
   double medianMilliseconds = 0;
   double minMilliseconds = 0;
-  /// The median by a GPU's own clock. Zero on the CPU.
+  /// The median by a GPU's own clock, or the estimate for an NPU. Zero on the CPU.
   double deviceMilliseconds = 0;
   size_t runs = 0;
   double gflops = 0;
@@ -126,8 +126,9 @@ bool bench(const Tool &tool, const Arguments &arguments) {
   Allocator allocator = allocatorOf(device);
   Callable function = findFunction(arguments, loaded.module);
 
-  ValueList given = readInputs(function.info(), listInputs(arguments, function.info()),
-                               MissingInputs::Allow, allocator);
+  ValueList given = readInputs(
+      function.info(), listInputs(arguments, function.info()),
+      loaded.module->hasOptionalInputs() ? MissingInputs::Zeros : MissingInputs::Allow, allocator);
   NamedSizes sizes = chooseSizes(function.info(), given, arguments.all(kDimFlag));
   std::vector<Value> inputs = completeInputs(function.info(), given, sizes, allocator);
   ResultHandler handler(arguments, function.info(), allocator);
@@ -143,8 +144,13 @@ bool bench(const Tool &tool, const Arguments &arguments) {
 
   // Only the first call's results are what `run` would give: later ones see changed globals.
   Stopwatch warmUp;
-  if (handler.hasInstructions() && !handler.handle(function.call(inputs).results, sink))
-    return false;
+  if (handler.hasInstructions()) {
+    std::vector<Value> results = function.call(inputs).results;
+    if (std::string why = loaded.module->whyResultsAreUnknown(); !why.empty())
+      handler.handleUnknown(why);
+    else if (!handler.handle(results, sink))
+      return false;
+  }
   do
     function.call(inputs);
   while (warmUp.milliseconds() < kWarmUpMilliseconds);
@@ -164,7 +170,7 @@ Command benchCommand() {
       .summary = "Warm up, then time whole calls of a function",
       .details = "Inputs are written as for run. Those left out are random, and the names and\n"
                  "values of their dynamic sizes are printed.\n",
-      .flags = withCallingFlags({&kDimFlag, &kJsonFlag}),
+      .flags = withCallingFlags(withSimulatorFlags({&kDimFlag, &kJsonFlag})),
       .examples = {"FILE --threads=1 --json", "FILE --input=512x256xf32=0.5 --input=256x128xf32=2"},
       .run = bench};
 }

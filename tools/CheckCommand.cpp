@@ -4,6 +4,7 @@
 #include "tools/Console.h"
 #include "tools/Flags.h"
 #include "tools/Loading.h"
+#include "tools/ValueList.h"
 
 namespace stepwell::tools {
 namespace {
@@ -36,11 +37,15 @@ std::vector<std::string> findTests(const Module &module, const std::string &path
 }
 
 /// Each test has a context of its own, and so starts from the globals' initial values.
-void runTest(const Module &module, const std::string &name) {
+void runTest(const Module &module, const std::string &name, const Device &device) {
   Callable test(module, name);
-  if (size_t count = test.info().argument_count; count > 0)
+  if (size_t count = test.info().argument_count; count > 0 && !module->hasOptionalInputs())
     throw Error("a test takes no inputs, but @" + name + " takes " + std::to_string(count));
-  withContext("@" + name, [&] { test.call({}); });
+  std::vector<Value> inputs;
+  for (const std::optional<Value> &input :
+       readInputs(test.info(), {}, MissingInputs::Zeros, allocatorOf(device)))
+    inputs.push_back(*input);
+  withContext("@" + name, [&] { test.call(inputs); });
 }
 
 bool check(const Tool &tool, const Arguments &arguments) {
@@ -61,7 +66,7 @@ bool check(const Tool &tool, const Arguments &arguments) {
       print("[FAILED] " + path + "\n");
     }
     for (const std::string &name : tests) {
-      bool success = succeeds([&] { runTest(module, name); });
+      bool success = succeeds([&] { runTest(module, name, device); });
       ++(success ? passed : failedTests);
       print(std::string(success ? "[PASSED] " : "[FAILED] ").append(path).append(" @") + name +
             "\n");
@@ -85,7 +90,7 @@ Command checkCommand() {
           .summary = "Run every public function as a test",
           .details = "A test passes if it runs to its end and all its check ops hold. Names that\n"
                      "start with __ or contain $ are skipped.\n",
-          .flags = withLoadingFlags({&kExpectFailureFlag}),
+          .flags = withLoadingFlags(withSimulatorFlags({&kExpectFailureFlag})),
           .examples = {"FILE", "FILE --threads=1 --expect_failure"},
           .run = check};
 }

@@ -16,7 +16,9 @@ Command devicesCommand();
 Command compileCommand();
 Command bisectCommand();
 Command targetsCommand();
-Module interpret(InputFile &file, const Arguments &arguments);
+Module interpret(InputFile::Contents source, const std::string &sourceName,
+                 const Arguments &arguments);
+bool isDesign(std::string_view source);
 extern const CompilerHooks kCompilerHooks;
 
 } // namespace stepwell::tools

@@ -91,6 +91,7 @@ bool compileFile(const Tool &, const Arguments &arguments) {
 
 const CompilerHooks kCompilerHooks = {.configure = configure,
                                       .compile = compileToModule,
+                                      .isDesign = isDesign,
                                       .interpret = interpret,
                                       .version = backendVersion};
 

@@ -22,6 +22,12 @@ std::vector<const Flag *> withCallingFlags(std::vector<const Flag *> own) {
   return withLoadingFlags(std::move(own));
 }
 
+std::vector<const Flag *> withSimulatorFlags(std::vector<const Flag *> own) {
+  own.push_back(&kStatsFlag);
+  own.insert(own.end(), std::begin(kNpuFlags), std::end(kNpuFlags));
+  return own;
+}
+
 std::vector<std::string> allFiles(const Arguments &arguments) {
   std::vector<std::string> files = arguments.all(kModuleFlag);
   files.insert(files.end(), arguments.files.begin(), arguments.files.end());

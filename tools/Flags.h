@@ -56,6 +56,17 @@ inline constexpr Flag kStatsFlag{"--stats", "FILE", "Write the simulator's count
 inline constexpr Flag kGridFlag{"--grid", "X[,Y[,Z]]",
                                 "The workgroups of a 'gpu.func' that nothing launches"};
 inline constexpr Flag kBlockFlag{"--block", "X[,Y[,Z]]", "The threads in each of those workgroups"};
+inline constexpr Flag kTraceFlag{"--trace", "FILE", "Write the NPU's timeline, for Perfetto"};
+inline constexpr Flag kScheduleSeedFlag{"--schedule-seed", "N",
+                                        "Shuffle the NPU's timing, to expose races"};
+inline constexpr Flag kTimingOnlyFlag{"--timing-only", "",
+                                      "Estimate the NPU's cycles, and compute no values"};
+inline constexpr Flag kKernelsFlag{"--kernels", "FILE",
+                                   "Bodies for the functions that a design only declares"};
+inline constexpr Flag kFullQueueFlag{"--full-queue", "MODE",
+                                     "drop or wait, when a design pushes to a full task queue"};
+inline constexpr const Flag *kNpuFlags[] = {&kTraceFlag, &kScheduleSeedFlag, &kTimingOnlyFlag,
+                                            &kKernelsFlag, &kFullQueueFlag};
 inline constexpr Flag kReproducerFlag{"--reproducer", "OUT",
                                       "Write the culprit's input, for stepwell-opt"};
 
@@ -63,6 +74,8 @@ inline constexpr Flag kReproducerFlag{"--reproducer", "OUT",
 std::vector<const Flag *> withLoadingFlags(std::vector<const Flag *> own);
 /// `own`, and then the flags of a command that calls one function.
 std::vector<const Flag *> withCallingFlags(std::vector<const Flag *> own);
+/// `own`, and then `--stats` and the flags of the NPU simulator.
+std::vector<const Flag *> withSimulatorFlags(std::vector<const Flag *> own);
 
 /// The files named with and without `--module`. Throws if there is none.
 std::vector<std::string> allFiles(const Arguments &arguments);

@@ -38,6 +38,8 @@ std::string familyOf(const std::string &target) {
 }
 
 std::string_view driverOf(const std::string &target) {
+  if (familyOf(target) == "npu")
+    return kSimulatorDevice;
   const auto *family = std::ranges::find(kGpuFamilies, familyOf(target), &GpuFamily::name);
   return family == std::end(kGpuFamilies) ? "cpu" : family->driver;
 }
@@ -51,17 +53,41 @@ void aimAtDevice(std::vector<std::string> &targets, std::string_view family, siz
       target.insert(family.size(), ":" + std::to_string(index));
 }
 
-Module loadInterpreted(const Tool &tool, const Arguments &arguments, InputFile &file,
-                       bool isModule) {
-  std::string device = arguments.last(kDeviceFlag).value_or("");
+void checkSimulatorFlags(const Arguments &arguments, bool isDesign) {
+  bool isNpu = isDesign || (targetsNpu(arguments) && isInterpreted(arguments));
+  for (const Flag *flag : {&kStatsFlag, &kGridFlag, &kBlockFlag})
+    if (arguments.last(*flag) && !isNpu && arguments.last(kDeviceFlag) != kSimulatorDevice)
+      throw Error(std::string(flag->name) + " is for the simulator, so it needs --device=sim");
+  for (const Flag *flag : {&kGridFlag, &kBlockFlag})
+    if (arguments.last(*flag) && isNpu)
+      throw Error(std::string(flag->name) + " is for a GPU's kernel, not for the NPU");
+  for (const Flag *flag : kNpuFlags)
+    if (arguments.last(*flag) && !(flag == &kKernelsFlag ? isDesign : isNpu))
+      throw Error(std::string(flag->name) + " is for the NPU simulator, so it needs an " +
+                  (flag == &kKernelsFlag ? "'aie.device'" : "'aie.device' or --target=npu:CHIP"));
+}
+
+Module loadDesign(const Tool &tool, const Arguments &arguments, const std::string &name,
+                  InputFile::Contents source) {
+  if (arguments.last(kDeviceFlag).value_or("sim") != kSimulatorDevice ||
+      (arguments.last(kTargetFlag) && !targetsNpu(arguments)))
+    throw Error(quote(name) + " is a design for the NPU, which only --device=sim runs; leave out " +
+                "--device and --target");
+  return tool.compiler->interpret(std::move(source), name, arguments);
+}
+
+Module loadInterpreted(const Tool &tool, Arguments arguments, const std::string &name,
+                       InputFile::Contents source, bool isModule) {
+  std::string device = *chooseDevice(arguments);
+  arguments.replace(kDeviceFlag, {device});
   std::string flag = "--device=" + device;
   if (!tool.compiler)
     throw Error(flag + " runs programs, not modules, and only 'stepwell' has it");
   if (isModule)
-    throw Error(quote(file.name()) + " is a compiled module, but " + flag + " runs programs");
+    throw Error(quote(name) + " is a compiled module, but " + flag + " runs programs");
   if (device == kReferenceDevice && arguments.last(kTargetFlag))
     throw Error(flag + " runs the program as written, and takes no --target");
-  return tool.compiler->interpret(file, withImpliedTarget(arguments));
+  return tool.compiler->interpret(std::move(source), name, withImpliedTarget(std::move(arguments)));
 }
 
 /// `load` takes a device, or null to describe the module. That reads all of it once more, so the
@@ -89,8 +115,13 @@ LoadedModule loadOrCompile(const Tool &tool, const Arguments &arguments, Device 
     throw Error(quote(file.name()) + " is empty");
 
   bool isModule = looksLikeModule(file.peek(kEnoughForMagic));
+  InputFile::Contents source = isModule || !tool.compiler ? InputFile::Contents() : file.mapToEnd();
+  bool isDesign = tool.compiler && tool.compiler->isDesign(source.bytes);
+  checkSimulatorFlags(arguments, isDesign);
+  if (isDesign)
+    return {loadDesign(tool, arguments, file.name(), source)};
   if (isInterpreted(arguments))
-    return {loadInterpreted(tool, arguments, file, isModule)};
+    return {loadInterpreted(tool, arguments, file.name(), source, isModule)};
   if (isModule) {
     // The runtime maps a file's constants. A stream can be read only once, so it is copied.
     bool isFile = path != "-" && file.remaining();
@@ -110,7 +141,7 @@ LoadedModule loadOrCompile(const Tool &tool, const Arguments &arguments, Device 
                 "with 'stepwell compile FILE -o OUT.swm'");
   Stopwatch stopwatch;
   std::string bytes =
-      tool.compiler->compile(file.mapToEnd().bytes, file.name(), withImpliedTarget(arguments));
+      tool.compiler->compile(source.bytes, file.name(), withImpliedTarget(arguments));
   double milliseconds = stopwatch.milliseconds();
   return {withContext(quote(file.name()), [&] { return loadModuleBytes(device, bytes); }),
           milliseconds};
@@ -129,6 +160,8 @@ std::optional<std::string> chooseDevice(const Arguments &arguments) {
   std::string driver(driverOf(targets.front()));
   if (std::ranges::count(targets, driver, driverOf) < std::ssize(targets))
     throw Error("the targets " + join(targets) + " are for different devices; give --device");
+  if (driver == kSimulatorDevice && targets.size() > 1)
+    throw Error("the simulator runs one NPU, but the targets are " + join(targets));
   // "amdgpu:1" is compiled for the device "hip://1".
   std::string chip = targets.front().substr(0, targets.front().find('+'));
   std::string numbered = driver + "://" + chip.substr(chip.find(':') + 1);
@@ -137,7 +170,12 @@ std::optional<std::string> chooseDevice(const Arguments &arguments) {
 
 bool isInterpreted(const Arguments &arguments) {
   std::optional<std::string> device = arguments.last(kDeviceFlag);
-  return device == kReferenceDevice || device == kSimulatorDevice;
+  return device ? device == kReferenceDevice || device == kSimulatorDevice : targetsNpu(arguments);
+}
+
+bool targetsNpu(const Arguments &arguments) {
+  std::vector<std::string> targets = arguments.all(kTargetFlag);
+  return targets.size() == 1 && familyOf(targets.front()) == "npu";
 }
 
 Arguments withImpliedTarget(Arguments arguments) {
@@ -147,8 +185,9 @@ Arguments withImpliedTarget(Arguments arguments) {
     if (targets.empty())
       targets = {"vulkan:baseline"};
     if (targets.size() > 1 || familyOf(targets.front()) == "cpu")
-      throw Error("--device=sim simulates one GPU, such as --target=vulkan:baseline, but got " +
-                  join(targets));
+      throw Error(
+          "--device=sim simulates one GPU or NPU, such as --target=vulkan:baseline, but got " +
+          join(targets));
   }
   for (auto [family, driver] : kGpuFamilies)
     if (std::optional<size_t> index = parseDeviceName(device, driver))

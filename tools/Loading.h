@@ -18,6 +18,9 @@ std::optional<std::string> chooseDevice(const Arguments &arguments);
 /// Whether that is the interpreter or the simulator.
 bool isInterpreted(const Arguments &arguments);
 
+/// Whether `--target` is one NPU.
+bool targetsNpu(const Arguments &arguments);
+
 /// The same flags, with the `--target` that `--device` implies for a program.
 Arguments withImpliedTarget(Arguments arguments);
 

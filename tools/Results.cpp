@@ -2,6 +2,7 @@
 
 #include "tools/Results.h"
 
+#include "tools/Console.h"
 #include "tools/Error.h"
 #include "tools/Flags.h"
 #include "tools/Npy.h"
@@ -77,6 +78,13 @@ bool ResultHandler::handle(const std::vector<Value> &results, const TextSink &si
       printResult(i, results[i], maxElements, sink);
   writeFiles(results);
   return true;
+}
+
+void ResultHandler::handleUnknown(const std::string &why) const {
+  std::string text = "the values of the results are unknown, since " + why;
+  if (!expected.empty())
+    throw Error(text + ", so --expected_output cannot be checked");
+  printAside("note: " + text + "; none is printed or written\n");
 }
 
 bool ResultHandler::compare(const std::vector<Value> &results, const TextSink &sink) const {

@@ -26,6 +26,8 @@ public:
 
   /// Returns false on a mismatch.
   bool handle(const std::vector<Value> &results, const TextSink &sink) const;
+  /// In place of `handle`, for results that mean nothing. Throws if they were to be compared.
+  void handleUnknown(const std::string &why) const;
 
 private:
   bool compare(const std::vector<Value> &results, const TextSink &sink) const;

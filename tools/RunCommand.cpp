@@ -2,7 +2,6 @@
 
 #include "tools/Commands.h"
 #include "tools/Console.h"
-#include "tools/Error.h"
 #include "tools/Flags.h"
 #include "tools/Loading.h"
 #include "tools/Results.h"
@@ -12,22 +11,26 @@ namespace {
 
 bool run(const Tool &tool, const Arguments &arguments) {
   std::string path = singleFile(arguments);
-  for (const Flag *flag : {&kStatsFlag, &kGridFlag, &kBlockFlag})
-    if (arguments.last(*flag) && arguments.last(kDeviceFlag) != kSimulatorDevice)
-      throw Error(std::string(flag->name) + " is for the simulator, so it needs --device=sim");
   Device device = openDevice(arguments);
-  Callable function = findFunction(arguments, loadFile(tool, arguments, device, path).module);
+  Module module = loadFile(tool, arguments, device, path).module;
+  Callable function = findFunction(arguments, module);
 
   std::vector<Value> inputs;
   for (const std::optional<Value> &input :
-       readInputs(function.info(), listInputs(arguments, function.info()), MissingInputs::Refuse,
+       readInputs(function.info(), listInputs(arguments, function.info()),
+                  module->hasOptionalInputs() ? MissingInputs::Zeros : MissingInputs::Refuse,
                   allocatorOf(device)))
     inputs.push_back(*input);
   ResultHandler handler(arguments, function.info(), allocatorOf(device));
 
   TextSink sink = handler.takesStandardOutput() ? printAside : print;
   sink(std::string("EXEC @") + function.info().name + "\n");
-  return handler.handle(function.call(inputs).results, sink);
+  std::vector<Value> results = function.call(inputs).results;
+  std::string why = module->whyResultsAreUnknown();
+  if (why.empty())
+    return handler.handle(results, sink);
+  handler.handleUnknown(why);
+  return true;
 }
 
 } // namespace
@@ -44,7 +47,7 @@ Command runCommand() {
               "  5                 a scalar\n"
               "  2x2xf32=@a.bin    raw bytes; +a.bin goes on from the last read\n"
               "  @a.npy            the first array; +a.npy is the next and *a.npy all the rest\n",
-          .flags = withCallingFlags({&kStatsFlag, &kGridFlag, &kBlockFlag}),
+          .flags = withCallingFlags(withSimulatorFlags({&kGridFlag, &kBlockFlag})),
           .examples = {"FILE --input=2x3xf32=1,2,3,4,5,6 --input=3x2xf32=0.5",
                        "FILE --function=matmul --input=@a.npy --input=@b.npy --output=@c.npy",
                        "FILE --input=@a.npy --input=@b.npy --expected_output=@c.npy"},

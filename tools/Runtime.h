@@ -31,6 +31,10 @@ public:
   virtual std::string target() const { return ""; }
   /// The kind of device that each variant is for.
   virtual std::vector<std::string> deviceKinds() const { return {}; }
+  /// Whether inputs that are left out are zeros, as they are for a design for the NPU.
+  virtual bool hasOptionalInputs() const { return false; }
+  /// Why the results of the last call mean nothing. Empty if they are the real ones.
+  virtual std::string whyResultsAreUnknown() const { return ""; }
 };
 using Module = std::shared_ptr<LoadedProgram>;
 

@@ -109,7 +109,8 @@ std::vector<const Flag *> Tool::flagsOf(const Command &command) const {
   std::vector<const Flag *> flags = command.flags;
   if (!compiler)
     std::erase_if(flags, [](const Flag *f) {
-      return f == &kTargetFlag || f == &kStepLimitFlag || f == &kMlirFlags;
+      return f == &kTargetFlag || f == &kStepLimitFlag || f == &kMlirFlags ||
+             std::ranges::count(kNpuFlags, f) > 0;
     });
   flags.push_back(&kHelpFlag);
   return flags;

@@ -20,8 +20,12 @@ struct CompilerHooks {
   /// Gives the bytes of a module file.
   std::string (*compile)(std::string_view source, const std::string &sourceName,
                          const Arguments &arguments);
-  /// Reads a program for `--device=reference`, or for `--device=sim` with its one `--target`.
-  Module (*interpret)(InputFile &file, const Arguments &arguments);
+  /// Whether the source is that of `aie.device` designs, which only the simulator runs.
+  bool (*isDesign)(std::string_view source);
+  /// Reads designs, or a program for `--device=reference` or for `--device=sim` with its one
+  /// `--target`.
+  Module (*interpret)(InputFile::Contents source, const std::string &sourceName,
+                      const Arguments &arguments);
   std::string (*version)();
 };
 

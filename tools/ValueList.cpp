@@ -128,6 +128,12 @@ ValueList readInputs(const sw_function_info &function, const std::vector<std::st
     values[i]->type.element = wanted.element;
     values[i]->type.isScalar = wanted.isScalar;
   }));
+  for (size_t i = 0; i < values.size(); ++i) {
+    if (values[i] || missing != MissingInputs::Zeros)
+      continue;
+    values[i] = Value::allocate(Type::of(*arguments[i]), allocator);
+    std::fill_n(values[i]->data(), values[i]->type.byteSize(), 0);
+  }
   return values;
 }
 

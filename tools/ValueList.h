@@ -14,7 +14,7 @@ namespace stepwell::tools {
 /// One entry for each argument or result.
 using ValueList = std::vector<std::optional<Value>>;
 
-enum class MissingInputs { Refuse, Allow };
+enum class MissingInputs { Refuse, Allow, Zeros };
 
 /// Reads the values of `--input`, and checks their count and their types. Named values take their
 /// own places, and the others fill the rest in order.
