@@ -114,12 +114,15 @@ static void run(Machine &machine, Context &context, Operation *sequence,
                   .supply = machine.options.supply,
                   .print = machine.options.print};
   std::deque<Process> processes;
-  for (auto &[place, tile] : design.tiles)
-    if (tile.core && !tile.core->getRegion(0).empty())
-      translator.load(processes.emplace_back(design, &tile, program, options),
-                      tile.core->getRegion(0));
-    else if (tile.core && tile.core->hasAttr("elf_file"))
+  for (auto &[place, tile] : design.tiles) {
+    if (!tile.core)
+      continue;
+    Region &body = tile.core->getRegion(0);
+    if (llvm::hasNItemsOrMore(body.getOps(), 2))
+      translator.load(processes.emplace_back(design, &tile, program, options), body);
+    else if (tile.core->hasAttr("elf_file"))
       refuse(tile.core, "this core's program is only in its elf_file, which cannot be simulated");
+  }
   Process &controller = processes.emplace_back(design, nullptr, program, options);
   controller.arguments = arguments;
   translator.load(controller, sequence->getRegion(0));

@@ -119,6 +119,19 @@ void Sequence::translateUseOfTask(Translator &t, Operation *op) {
   });
 }
 
+/// In 2024 `npu1` numbered five columns, but tokens counted from the second, which is the first
+/// that has a shim DMA. Such a design shows itself by a wait on column 0, where it has no tile.
+static int64_t findFirstColumn(Design &design) {
+  bool usesFirst = llvm::any_of(design.tileOf, [](auto &tile) { return tile.second->column == 0; });
+  if (usesFirst || cast<aie::DeviceOp>(design.device).getChip() != "npu1")
+    return 0;
+  auto isOnFirst = [](aie::SyncOp op) { return WalkResult(failure(op.getNumbers()[0] == 0)); };
+  return design.device->walk(isOnFirst).wasInterrupted() ? 1 : 0;
+}
+
+Sequence::Sequence(Design &design)
+    : design(design), controller(design), firstColumn(findFirstColumn(design)) {}
+
 void Sequence::translateSync(Translator &t, Operation *op) {
   t.emit([this, op, numbers = t.indices(aie::getNumbers(cast<aie::SyncOp>(op)))](Frame &f) {
     Sizes given = f[numbers];
@@ -127,8 +140,9 @@ void Sequence::translateSync(Translator &t, Operation *op) {
     for (int64_t i = 0; i < given[4]; ++i)
       for (int64_t j = 0; j < given[5]; ++j)
         Controller::takeToken(
-            Process::of(f), design.getChannel(design.getTile(corner.column + i, corner.row + j, op),
-                                              direction != 0, channel, op));
+            Process::of(f),
+            design.getChannel(design.getTile(firstColumn + corner.column + i, corner.row + j, op),
+                              direction != 0, channel, op));
   });
 }
 

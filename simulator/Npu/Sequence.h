@@ -10,7 +10,7 @@ namespace stepwell::sim::npu {
 
 class Sequence {
 public:
-  explicit Sequence(Design &design) : design(design), controller(design) {}
+  explicit Sequence(Design &design);
 
   /// `process` is the one that will run `op`. Throws if that is no op of a sequence.
   void translate(Translator &t, Process &process, Operation *op);
@@ -31,6 +31,8 @@ private:
 
   Design &design;
   Controller controller;
+  /// The one that `aiex.npu.sync` calls 0.
+  int64_t firstColumn;
   std::vector<ConfiguredTask> tasks;
 };
 

@@ -1,9 +1,8 @@
 // The level below FIFOs: locks, buffer descriptors, flows and switches.
 
 def Aie_LockOp : Aie_Op<"lock"> {
-  let summary = "A counting semaphore of a tile";
-  let arguments = (ins Index:$tile, OptionalAttr<I32Attr>:$id, OptionalAttr<I32Attr>:$init,
-                       OptionalAttr<StrAttr>:$sym_name);
+  let summary = "A counting semaphore of a tile, which starts at `init`, an integer of any type";
+  let arguments = (ins Index:$tile, OptionalAttr<I32Attr>:$id, OptionalAttr<StrAttr>:$sym_name);
   let results = (outs Index:$result);
   let assemblyFormat = "`(` $tile (`,` $id^)? `)` attr-dict";
 }
