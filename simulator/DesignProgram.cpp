@@ -17,11 +17,11 @@ namespace stepwell::sim {
 bool isDesignText(std::string_view source) {
   // A program shows itself within a few tokens, so a large one is not read to its end.
   Tokens tokens(source);
-  for (StringRef token = tokens.next().trim('"'); !token.empty(); token = tokens.next().trim('"')) {
-    if (token == "aie.device")
+  for (StringRef token = tokens.next(); !token.empty(); token = tokens.next()) {
+    if (token.trim('"') == "aie.device")
       return true;
-    if (token.starts_with("sw.") || token.starts_with("linalg.") || token == "tensor" ||
-        token.starts_with("hal."))
+    if (token == "tensor" || token.front() == '\0' ||
+        llvm::is_contained({"sw", "linalg", "hal", "util", "ml_program"}, token.split('.').first))
       return false;
   }
   return false;

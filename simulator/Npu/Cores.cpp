@@ -192,6 +192,11 @@ bool DesignTranslator::translate(Translator &t, Operation *op) {
     loading->tile ? translateCoreOp(t, op) : sequence.translate(t, *loading, op);
     return true;
   }
+  if (isa<memref::DeallocOp, memref::ReallocOp>(op))
+    t.emit([from = t.array(op->getOperand(0))](Frame &f) {
+      if (!f[from].buffer->madeBy || !Process::of(f).tile)
+        illegal("a buffer that a DMA may use cannot be freed");
+    });
   if (isFree)
     return false;
   if (isa<func::CallOp>(op))

@@ -102,8 +102,8 @@ def sequence(*body, shapes=("64xi32", "64xi32"), name=""):
 def move(buffer, name, id, sizes=(64,), strides=(1,), offset=0, shape="64xi32", token=False):
     lists = [0, 0, 0, offset], [1, 1, 1, *sizes][-4:], [0, 0, 0, *strides][-4:]
     return (
-        f"aiex.npu.dma_memcpy_nd(%{buffer}{''.join(map(str, lists))}) {{id = {id}, metadata = @{name}"
-        f", issue_token = {str(token).lower()}}} : memref<{shape}>"
+        f"aiex.npu.dma_memcpy_nd(%{buffer}{''.join(map(str, lists))}) {{id = {id}, "
+        f"metadata = @{name}, issue_token = {str(token).lower()}}} : memref<{shape}>"
     )
 
 

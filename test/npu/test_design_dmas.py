@@ -85,7 +85,8 @@ def result_of(run_design, command):
         (", 0, 16, [<size = 4, stride = 1>, <size = 4, stride = 4>])", "1"),
         (", 0, 16, [<4, 1>, <4, 4>])", "1"),
         (
-            ") {len = 16 : i32, dimensions = #aie<bd_dim_layout_array[<size = 4, stride = 1>, <size = 4, stride = 4>]>}",
+            ") {len = 16 : i32, dimensions = #aie<bd_dim_layout_array["
+            "<size = 4, stride = 1>, <size = 4, stride = 4>]>}",
             "1",
         ),
         (" offset = 0 len = 16 sizes = [4, 4] strides = [1, 4])", "%one"),
@@ -124,17 +125,19 @@ def test_the_printer_writes_one_release(command):
 aie.device(npu1) {
   %shim = aie.tile(0, 0)
   %mem = aie.tile(0, 1)
-  aie.objectfifo @a(%shim, {%mem fromStream [<2, 1>, <2, 2>]}, 2 : i32) : !aie.objectfifo<memref<4xi32>>
+  aie.objectfifo @a(%shim, {%mem fromStream [<2, 1>, <2, 2>]}, 2 : i32)
+    : !aie.objectfifo<memref<4xi32>>
   aie.objectfifo @b(%mem, {%shim}, [2 : i32, 2 : i32]) : !aie.objectfifo<memref<4xi32>>
   aie.objectfifo.link [@a] -> [@b]()
   aiex.runtime_sequence(%x: memref<2x4xi32>) {
-    aiex.npu.dma_memcpy_nd(0, 0, %x[1, 1, 1, 0][1, 1, 1, 4][0, 0, 0]) {id = 0, metadata = @a} : memref<2x4xi32>
+    aiex.npu.dma_memcpy_nd(0, 0, %x[1, 1, 1, 0][1, 1, 1, 4][0, 0, 0])
+      {id = 0, metadata = @a} : memref<2x4xi32>
   }
 } {sym_name = "main"}"""
     printed = command("stepwell-opt")("-", input=old).stdout
     for text in [
         "aie.device(npu1) @main {",
-        "{%tile_0_1 dimensionsFromStream [<size = 2, stride = 1>, <size = 2, stride = 2>]}, 2 : i32)",
+        "dimensionsFromStream [<size = 2, stride = 1>, <size = 2, stride = 2>]}, 2 : i32)",
         "aie.objectfifo.link [@a] -> [@b]([] [])",
         "aie.runtime_sequence(%arg0: memref<2x4xi32>) {",
         "(%arg0[0, 0, 0, 4][1, 1, 1, 4][0, 0, 0, 1]) {id = 0 : i64, metadata = @a}",

@@ -149,7 +149,8 @@ def test_a_descriptor_reused_in_flight(refusal):
 def test_freeing_a_task_does_not_wait(refusal):
     def task(name, offset):
         chain = f"aie.dma_bd(%y : memref<64xi32>, {offset}, 16) aie.end"
-        return f"%{name} = aiex.dma_configure_task_for @out {{ {chain} }}\naiex.dma_start_task(%{name})"
+        start = f"aiex.dma_start_task(%{name})"
+        return f"%{name} = aiex.dma_configure_task_for @out {{ {chain} }}\n{start}"
 
     host = sequence(task("first", 0), "aiex.dma_free_task(%first)", task("second", 16))
     assert "is reused while in flight" in refusal(device(INCREMENT, host))
@@ -236,3 +237,8 @@ def test_seeds_expose_a_race_and_repeat_themselves(run_design):
     runs = [run(seed) for seed in range(24)]
     assert {value for value, _ in runs} == {1, 2}
     assert run(5) == runs[5]
+
+
+def test_a_core_cannot_free_an_object(refusal):
+    program = core("c0_0", *OBJECTS, "memref.dealloc %in : memref<16xi32>")
+    assert "cannot be freed" in refusal(device(CORE_FIFOS, program, round_trip()))

@@ -5,6 +5,7 @@ import pytest
 from npu.designs import (
     INCREMENT,
     THROUGH_MEMORY,
+    acquire,
     core,
     device,
     fifo,
@@ -212,3 +213,12 @@ def test_a_core_does_not_reach_east(refusal, run_design):
 
 def test_another_chip_is_refused(refusal):
     assert "'xcvc1902' is not a Ryzen AI NPU" in refusal(device(IDLE, chip="xcvc1902"))
+
+
+@pytest.mark.parametrize(
+    ("depth", "held", "objects"), [(5, 1, 2), (2, 3, 4), (1, 1, 1), ([2, 3], 1, 3)]
+)
+def test_a_core_has_one_object_more_than_it_holds(refusal, depth, held, objects):
+    program = core("c0_0", acquire("in", "Consume", "16380xi32", held))
+    design = device(fifo("in", "s0", "c0_0", "16380xi32", depth), program, IDLE)
+    assert f"needs {objects * 65520 + 1024} bytes" in refusal(design)

@@ -32,7 +32,8 @@ def Aie_BufferOp : Aie_Op<"buffer"> {
                        OptionalAttr<ElementsAttr>:$initial_value);
   let results = (outs AnyStaticShapeMemRef:$result);
   let assemblyFormat = [{
-    `(` $tile `)` attr-dict `:` type($result) `` custom<Contents>(ref(type($result)), $initial_value)
+    `(` $tile `)` attr-dict `:` type($result)
+    `` custom<Contents>(ref(type($result)), $initial_value)
   }];
   let builders = [OpBuilder<(ins "::mlir::MemRefType":$type, "::mlir::Value":$tile,
                                  "::llvm::StringRef":$name), [{
@@ -63,8 +64,8 @@ def Aie_ObjectFifoOp : Aie_Op<"objectfifo", [HasParent<"DeviceOp">]> {
 def Aie_LinkOp : Aie_Op<"objectfifo.link", [HasParent<"DeviceOp">]> {
   let summary = "FIFOs that share their buffers on the tile where they meet";
   let description = [{
-    The offsets place the slices of a join and of a distribute. `is_old` marks the form `()` of 2024,
-    whose slices lie end to end, and whose large side moves each object with one descriptor.
+    The offsets place the slices of a join and of a distribute. `is_old` marks the form `()` of
+    2024, whose slices lie end to end, and whose large side moves each object with one descriptor.
   }];
   let arguments = (ins FlatSymbolRefArrayAttr:$inputs, FlatSymbolRefArrayAttr:$outputs,
       DenseI64ArrayAttr:$input_offsets, DenseI64ArrayAttr:$output_offsets, UnitAttr:$is_old);
