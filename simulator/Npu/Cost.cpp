@@ -110,7 +110,7 @@ Work CostModel::measureVector(Operation *op) const {
     if (auto contraction = dyn_cast<vector::ContractionOp>(op)) {
       SmallVector<int64_t> sizes;
       contraction.getIterationBounds(sizes);
-      lanes = std::accumulate(sizes.begin(), sizes.end(), 1.0, std::multiplies<double>());
+      lanes = std::accumulate(sizes.begin(), sizes.end(), 1.0, std::multiplies<>());
     }
     return getVectorMacWork(
         lanes, chip.getRate(findNarrowType(op->getOperand(0)), findNarrowType(op->getOperand(1))));
@@ -165,7 +165,7 @@ static std::optional<double> countTrips(LoopLikeOpInterface loop) {
     auto bounds = getConstantIntValues({from, to, by});
     if (!bounds || (*bounds)[2] <= 0)
       return std::nullopt;
-    double span = static_cast<double>(__int128{(*bounds)[1]} - (*bounds)[0]);
+    auto span = static_cast<double>(__int128{(*bounds)[1]} - (*bounds)[0]);
     trips *= std::max(std::ceil(span / static_cast<double>((*bounds)[2])), 0.0);
   }
   return trips;
