@@ -5,6 +5,7 @@
 #include "compiler/Input/Types.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -38,6 +39,9 @@ static StringRef findObjection(Operation *op) {
       .Case([&](func::FuncOp function) {
         return unless(!function.getName().contains('\0') && !function.getName().starts_with("sw."),
                       "a function's name cannot start with 'sw.' or hold a NUL");
+      })
+      .Case<gpu::GPUModuleOp, gpu::LaunchOp, gpu::LaunchFuncOp>([&](auto) {
+        return "a kernel for a GPU's threads is not compiled, but --device=sim runs it";
       })
       .Case<func::ConstantOp, func::CallIndirectOp>(
           [&](auto) { return "indirect calls are not supported"; })

@@ -324,6 +324,8 @@ bool fits(sw::GpuMmaAttr schedule, Operation *mainOp, const GpuChip &chip) {
     return llvm::all_of(inputs, [&](const Input &x) { return x.canBeCopied(row->factor); });
   return bits == kLongStepBits && tile[0] <= 256 && tile[0] == subgroups[0] * row->getM() &&
          tile[1] == row->getN() &&
+         // One more copies the tiles.
+         holdsSums(subgroups[0] * subgroups[1] + 1, tile[1] / 2) &&
          llvm::all_of(inputs, [&](const Input &x) { return x.findDense(row->factor).has_value(); });
 }
 

@@ -17,6 +17,13 @@ inline constexpr int64_t kChunkBits = 128;
 /// What each stage needs on Hopper, besides its tiles.
 inline constexpr int64_t kBarrierBytes = 16;
 
+/// Whether a thread of Hopper's can hold that many sums, in a workgroup of `warpgroups`. Unlike any
+/// other value, the sums of a `wgmma` cannot be spilled.
+inline bool holdsSums(int64_t warpgroups, int64_t sums) {
+  constexpr int64_t kRegisters = 65536, kOtherRegisters = 32;
+  return sums + kOtherRegisters <= kRegisters / (warpgroups * 128) / 8 * 8;
+}
+
 /// Null if the chip has no instruction for these types, or if it would be mostly padding.
 sw::GpuMmaAttr scheduleGpuMma(const Contraction &contraction, const GpuChip &chip);
 /// The chip's row that is asked for, or null.

@@ -160,6 +160,7 @@ bool fits(sw::GpuMmaAttentionAttr schedule, Operation *mainOp, const GpuChip &ch
         getStagedDepth(op) * kFactorBits >= kLongStepBits &&
         tile[0] == schedule.getSubgroups() * row->getM() && tile[1] == row->getN() &&
         findWarpgroupInstruction(chip, row->factor, tile[2]) &&
+        holdsSums(schedule.getSubgroups(), (tile[1] + tile[2]) / 2) &&
         countSharedBytes(schedule, op) + stages * kBarrierBytes <= chip.sharedBytes))
     return false;
   return tile[0] >= schedule.getSubgroups() * row->getM() &&

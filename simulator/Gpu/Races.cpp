@@ -33,10 +33,10 @@ void RaceDetector::refine(int finer) {
   throw Race(Fault::Illegal,
              "race on shared memory: " + describe(earlier, issuers) + "element " +
                  std::to_string(element) + " and " + describe(later, unaware) + "it, with no " +
-                 (order.isEngine(earlier.moment.agent) ? "wait for the first, by that thread or by "
-                                                         "another before a barrier,"
-                                                       : "barrier") +
-                 " between; the first is at " + describeLocation(earlier.op->getLoc()));
+                 (order.isEngine(earlier.moment.agent)
+                      ? "wait between (by the same thread, or by another and then a barrier)"
+                      : "barrier between") +
+                 "; the first is at " + describeLocation(earlier.op->getLoc()));
 }
 
 void RaceDetector::check(const SharedAccess &earlier, const SharedAccess &access,

@@ -149,3 +149,15 @@ def test_arithmetic_with_zero_is_not_folded_by_the_driver(stepwell, driver, op, 
     flags = ["--device=vulkan", "--input=4xf32=inf,nan,-0.0,-1"]
     printed = on_driver(driver, stepwell)("run", "-", *flags, input=program).stdout
     assert printed.endswith(f"4xf32={expected}\n")
+
+
+@pytest.mark.parametrize(("element", "most"), [("i32", 2 * 10**9), ("i64", 10**9)])
+def test_positions_fit_32_bits(stepwell, element, most):
+    program = f"""func.func @f(%n: index, %x: {element}) -> tensor<?x{element}> {{
+      %r = tensor.splat %x[%n] : tensor<?x{element}>
+      return %r : tensor<?x{element}>
+    }}"""
+    ir = stepwell(
+        "compile", "-", "--target=cuda:sm_80", "--compile-to=codegen", input=program
+    ).stdout
+    assert f"has at most {most} elements" in ir

@@ -164,6 +164,17 @@ def test_a_schedule_that_does_not_fit_is_refused(stepwell, flow_of, edit):
     assert "no schedule that fits" in done.stderr
 
 
+def test_sums_that_hoppers_registers_cannot_hold_are_refused(stepwell, flow_of):
+    flow = flow_of(halves((4096, 4096, 4096)).source(), "cuda:sm_90")
+    flow = re.sub(r"stages = \d+", "stages = 2", flow)
+    words = ["compile", "-", "--compile-from=flow", "-o", "m.swm"]
+    stepwell(*words, input=flow)
+    taller = flow.replace(
+        "subgroups = [2, 1], tile = [128, 256]", "subgroups = [4, 1], tile = [256, 256]"
+    )
+    assert "no schedule that fits" in stepwell(*words, input=taller, status=1).stderr
+
+
 @every_chip
 def test_a_dispatch_keeps_its_own_schedule_where_it_can(stepwell, corpus, target):
     source = corpus / "cases" / "dispatch" / "matmul_f16_mfma.mlir"

@@ -104,7 +104,10 @@ public:
                        operands);
         })
         .Case([&](sw::MmaAsyncOp mma) { return Values{lowerMmaAsync(mma)}; })
-        .Case([&](sw::FenceMmasOp) { return alone("wgmma.fence.sync.aligned;"); })
+        .Case([&](sw::FenceMmasOp fence) {
+          settleRegisters(fence);
+          return alone("wgmma.fence.sync.aligned;");
+        })
         .Case([&](sw::CommitMmasOp) { return alone("wgmma.commit_group.sync.aligned;"); })
         .Case([&](sw::AwaitMmasOp wait) {
           return Values{emitOnSums(formatv("wgmma.wait_group.sync.aligned {0};", wait.getPending()),
@@ -160,6 +163,21 @@ private:
     auto type = cast<VectorType>(sums.getType());
     operands.append(split(sums));
     return emit(text, type, operands, type.getNumElements(), hasEffects);
+  }
+
+  /// PTX wants the registers that the instructions after a fence read to be written before it, but
+  /// LLVM would put constants and conversions next to their use.
+  void settleRegisters(sw::FenceMmasOp fence) {
+    for (Operation *op = fence; op && !isa<sw::CommitMmasOp>(op); op = op->getNextNode()) {
+      if (!isa<sw::MmaAsyncOp>(op))
+        continue;
+      for (OpOperand &operand : op->getOpOperands()) {
+        Operation *source = operand.get().getDefiningOp();
+        if (isa<VectorType>(operand.get().getType()) && source && !isa<sw::MmaAsyncOp>(source) &&
+            (source->getBlock() != op->getBlock() || source->isBeforeInBlock(fence)))
+          operand.set(emitOnSums("", operand.get(), {}));
+      }
+    }
   }
 
   Value lowerLoadBlocks(sw::LoadBlocksOp op) {

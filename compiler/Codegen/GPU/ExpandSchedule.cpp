@@ -16,22 +16,25 @@ namespace stepwell {
 #define GEN_PASS_DEF_EXPANDGPUSCHEDULEPASS
 #include "compiler/Codegen/Passes.h.inc"
 
-/// Positions have 32 bits, and a tile may start near the end.
+/// Positions have 32 bits, and a tile may start near the end. Wide elements are reached by words.
 constexpr int64_t kMostElements = 2'000'000'000;
 
 static void checkSizes(Evaluator &evaluator, sw::KernelOp kernel) {
-  auto check = [&](ArrayRef<Index> sizes) {
+  auto check = [&](ArrayRef<Index> sizes, int64_t words = 1) {
+    int64_t most = kMostElements / words;
     Index count = 1;
     for (Index size : sizes)
-      count = min(count, kMostElements + 1) * min(size, kMostElements + 1);
-    emitCheck(evaluator.b, count <= kMostElements,
-              "on a GPU, a tensor or a reduction has at most " + Twine(kMostElements) + " elements",
+      count = min(count, most + 1) * min(size, most + 1);
+    emitCheck(evaluator.b, count <= most,
+              "on a GPU, a tensor " + Twine(words > 1 ? "of this type" : "or a reduction") +
+                  " has at most " + Twine(most) + " elements",
               {});
   };
   for (Operation *op : llvm::to_vector(llvm::make_pointer_range(kernel.front()))) {
     for (Value result : op->getResults())
       if (isa<TensorType>(result.getType()) && !result.use_empty())
-        check(evaluator.getSizes(result));
+        check(evaluator.getSizes(result),
+              std::max<int64_t>(getElementBytes(getElementTypeOrSelf(result)) / 4, 1));
     if (isReduction(op))
       check(llvm::map_to_vector(getReducedLoops(cast<linalg::GenericOp>(op)),
                                 [&](int64_t loop) { return evaluator.getLoopSizes(op)[loop]; }));
