@@ -4,6 +4,7 @@
 
 #include "simulator/Interpreter/Iterations.h"
 
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "llvm/ADT/SetVector.h"
 
 namespace stepwell::sim {
@@ -265,6 +266,14 @@ static std::string describePosition(const Array &array, int64_t position) {
          ", which is element " + std::to_string(position) + " of its buffer";
 }
 
+/// iree-amd-aie lets all iterations share a buffer in a memory tile or a core, which are its memory
+/// spaces 1 and 2, until it gives each tile its own.
+static bool isOnChipScratch(const Buffer &buffer) {
+  auto made = dyn_cast_if_present<memref::AllocOp>(buffer.madeBy);
+  auto space = made ? dyn_cast_if_present<IntegerAttr>(made.getType().getMemorySpace()) : nullptr;
+  return space && space.getType().isInteger(32) && (space.getInt() == 1 || space.getInt() == 2);
+}
+
 void watch::noteWrite(const Array &array, int64_t position, int64_t step, int64_t count) {
   prepareStamps(array);
   Buffer *buffer = array.buffer.get();
@@ -281,7 +290,8 @@ void watch::noteWrite(const Array &array, int64_t position, int64_t step, int64_
     for (WatchedLoop *loop = innermostLoop; isRecent && loop; loop = loop->outer) {
       if (!loop->wroteEarlier(birth + stamp))
         continue;
-      if (loop->noun.empty() || atomicDepth > 0 || (buffer->isPerWorkgroup && !loop->outer))
+      if (loop->noun.empty() || atomicDepth > 0 || (buffer->isPerWorkgroup && !loop->outer) ||
+          isOnChipScratch(*buffer))
         loop->reused.insert(buffer);
       else
         illegal(loop->describeOverlap(birth + stamp) + ", at " + describePosition(array, at));

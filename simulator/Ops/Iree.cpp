@@ -238,6 +238,7 @@ void addIreeRules(Rules &rules) {
   addUtilRules(rules);
   addCheckRules(rules);
   addFlowTensorRules(rules);
+  addAmdAieRules(rules);
   addIreeDispatchRules(rules);
   addIreeGpuRules(rules);
   addIreeMicrokernelRules(rules);

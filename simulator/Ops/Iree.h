@@ -8,6 +8,7 @@
 
 namespace stepwell::sim {
 
+void addAmdAieRules(Rules &rules);
 void addIreeDispatchRules(Rules &rules);
 void addIreeGpuRules(Rules &rules);
 /// Must follow the rules of `func`.

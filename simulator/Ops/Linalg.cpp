@@ -1,5 +1,6 @@
 // The `linalg` dialect. Structured.cpp runs every op that has indexing maps and a body.
 
+#include "compiler/Input/Iree/AmdAieOps.h"
 #include "simulator/Ops/Ops.h"
 #include "simulator/Ops/Structured.h"
 
@@ -117,7 +118,8 @@ struct Tiling {
 };
 } // namespace
 
-static void translatePack(Translator &t, linalg::PackOp op) {
+template <typename Op>
+static void translatePack(Translator &t, Op op) {
   Value padding = op.getPaddingValue();
   t.emit([from = t.array(op.getSource()), like = t.array(op.getDest()), tiling = Tiling(t, op),
           filler = padding ? t.cells(padding) : CellSlot(),
@@ -135,7 +137,8 @@ static void translatePack(Translator &t, linalg::PackOp op) {
   });
 }
 
-static void translateUnpack(Translator &t, linalg::UnPackOp op) {
+template <typename Op>
+static void translateUnpack(Translator &t, Op op) {
   t.emit([from = t.array(op.getSource()), like = t.array(op.getDest()), tiling = Tiling(t, op),
           deliver = makeDelivery(t, op, op.getDest())](Frame &f) {
     Sizes sizes = f[like].sizes;
@@ -154,8 +157,10 @@ void addLinalgRules(Rules &rules) {
   rules.add([](Translator &, linalg::IndexOp) {});
   rules.add(translateFill);
   rules.add(translateSoftmax);
-  rules.add(translatePack);
-  rules.add(translateUnpack);
+  rules.add(translatePack<linalg::PackOp>);
+  rules.add(translateUnpack<linalg::UnPackOp>);
+  rules.add(translatePack<amdaie::PackOp>);
+  rules.add(translateUnpack<amdaie::UnpackOp>);
 }
 
 } // namespace stepwell::sim

@@ -3,6 +3,7 @@
 //   iree_tensor_ext.dispatch.tensor.load  ->  flow.dispatch.tensor.load
 //   util.func                             ->  func.func
 
+#include "compiler/Input/Iree/AmdAieOps.h"
 #include "compiler/Input/Iree/IreeOps.h"
 #include "compiler/Input/Iree/Syntax.h"
 
@@ -151,6 +152,7 @@ class IreeDialect : public Dialect {
 public:
   IreeDialect(StringRef name, MLIRContext *context, TypeID id) : Dialect(name, context, id) {
     addOps(*this);
+    amdaie::addOps(*this);
     addInterfaces<Inliner>();
     if (name == "iree_encoding")
       addAttributes<EncodingAttr, PackedStorageAttr>();
@@ -204,6 +206,8 @@ public:
   Type parseType(DialectAsmParser &parser) const override {
     if (succeeded(parser.parseOptionalKeyword("dispatch.tensor")))
       return parseBoundTensor(parser);
+    if (Type held; succeeded(parser.parseOptionalKeyword("logicalobjectfifo")))
+      return parser.parseLess() || parser.parseType(held) || parser.parseGreater() ? Type() : held;
     return OpaqueType::get(getName(), parser.getFullSymbolSpec());
   }
 
@@ -218,9 +222,19 @@ private:
   StringAttr getName() const { return StringAttr::get(getContext(), getNamespace()); }
 };
 
-constexpr std::array<llvm::StringLiteral, 12> kNames = {
-    "check",           "flow",   "hal",  "iree_encoding", "iree_gpu",     "iree_tensor_ext",
-    "iree_vector_ext", "stream", "util", "iree_cpu",      "iree_codegen", "amdaie"};
+constexpr std::array<llvm::StringLiteral, 13> kNames = {"check",
+                                                        "flow",
+                                                        "hal",
+                                                        "iree_encoding",
+                                                        "iree_gpu",
+                                                        "iree_tensor_ext",
+                                                        "iree_vector_ext",
+                                                        "stream",
+                                                        "util",
+                                                        "iree_cpu",
+                                                        "iree_codegen",
+                                                        "amdaie",
+                                                        "air"};
 
 } // namespace
 

@@ -3,6 +3,7 @@
 #include "compiler/Input/Iree/IreeOps.h"
 
 #include "compiler/Dialect/Index.h"
+#include "compiler/Input/Iree/OwnOps.h"
 #include "compiler/Input/Iree/Syntax.h"
 
 #include "mlir/Interfaces/ViewLikeInterface.h"
@@ -320,15 +321,6 @@ LogicalResult StoreOp::verify() {
   if (!getView().getType().getIsWritable())
     return emitError("this stores to a binding that is readonly");
   return verifyAccess(*this);
-}
-
-template <typename... Ops>
-static void addOwnOps(Dialect &dialect) {
-  auto add = [&]<typename Op>() {
-    if (Op::getOperationName().split('.').first == dialect.getNamespace())
-      RegisteredOperationName::insert<Op>(dialect);
-  };
-  (add.template operator()<Ops>(), ...);
 }
 
 void iree::addOps(Dialect &dialect) {

@@ -4,6 +4,7 @@
 
 #include "compiler/Input/LinalgExt/Ops.h"
 
+#include "compiler/Input/Iree/AmdAieOps.h"
 #include "compiler/Input/Iree/IreeOps.h"
 
 using namespace stepwell;
@@ -100,4 +101,5 @@ void LinalgExtDialect::initialize() {
 #include "compiler/Input/LinalgExt/Ops.cpp.inc"
       >();
   iree::addOps(*this);
+  amdaie::addOps(*this);
 }
