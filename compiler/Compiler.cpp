@@ -1,5 +1,6 @@
 #include "compiler/Compiler.h"
 
+#include "compiler/Codegen/NPU/Emit.h"
 #include "compiler/Compilation.h"
 #include "compiler/Diagnostics.h"
 #include "compiler/HAL/Serialize.h"
@@ -70,10 +71,11 @@ private:
                     .Case("asm", CodeForm::Assembly)
                     .Case("object", CodeForm::SharedObject)
                     .Case("spirv", CodeForm::Spirv)
+                    .Case("aie", CodeForm::Aie)
                     .Default(std::nullopt);
     if (!form && !options.emit.empty())
       return error() << "cannot emit '" << options.emit
-                     << "'; --emit takes llvm, asm, object or spirv";
+                     << "'; --emit takes llvm, asm, object, spirv or aie";
     if (form && !options.to.empty())
       return error() << "--emit needs every phase, so it cannot go with --compile-to";
     return form;
@@ -126,7 +128,13 @@ private:
     ArrayRef<Phase> phases = getPhases().slice(begin, end - begin);
     if (runner)
       return success(succeeded(pm.run(*program)) && succeeded(runner(*program, phases)));
-    addPhases(pm, phases, getPipelineOptions(*program, options.targets));
+    PipelineOptions chosen = getPipelineOptions(*program, options.targets);
+    if (options.emit != "aie")
+      addPhases(pm, phases, chosen);
+    else if (chosen.targets.empty() || getFamily(chosen.targets.front()) != Family::Npu)
+      return error() << "--emit=aie needs a --target=npu";
+    else if (!addPhasesUpTo(CodegenStage::Designs, pm, phases, chosen))
+      return error() << "--emit=aie needs the program as it was before codegen";
     return pm.run(*program);
   }
 
@@ -146,7 +154,8 @@ private:
   LogicalResult emitCode(CodeForm form) {
     if (getVariants().size() != 1)
       return error() << "--emit takes one target, but there are " << getVariants().size();
-    return keep(serializeCode(getVariants().front(), form));
+    ModuleOp variant = getVariants().front();
+    return keep(form == CodeForm::Aie ? npu::emitDesigns(variant) : serializeCode(variant, form));
   }
 
   LogicalResult emitModule() {

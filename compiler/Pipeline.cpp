@@ -38,6 +38,11 @@ void addCleanup(PassList &pm) {
   pm.addPass(createCSEPass());
 }
 
+static bool hasFamily(const PipelineOptions &options, ArrayRef<Family> families) {
+  auto matches = [&](StringRef target) { return llvm::is_contained(families, getFamily(target)); };
+  return options.targets.empty() ? matches("cpu") : llvm::any_of(options.targets, matches);
+}
+
 /// Takes a program as written; leaves public functions of generics on tensors, and their checks.
 static void addInput(PassList &pm, const PipelineOptions &) {
   addIreeConversion(pm);
@@ -79,8 +84,12 @@ static void addFlow(PassList &pm, const PipelineOptions &options) {
   functions.addPass(createFoldIntoContractionsPass());
   // After folding, which decides which constants contractions read.
   functions.addPass(createSplatToFillPass());
+  if (hasFamily(options, Family::Npu))
+    variants.addPass(createOffloadToNpuPass());
   variants.addPass(createOutlineKernelsPass());
   variants.addPass(createSelectSchedulesPass());
+  if (hasFamily(options, Family::Npu))
+    variants.addPass(createListHostKernelsPass());
   addConstantPacking(variants);
   eachFunction(variants).addPass(createCSEPass());
 }
@@ -99,17 +108,26 @@ static void addStream(PassList &pm, const PipelineOptions &) {
   functions.addPass(createPlaceFencesPass());
 }
 
-static bool hasFamily(const PipelineOptions &options, ArrayRef<Family> families) {
-  auto matches = [&](StringRef target) { return llvm::is_contained(families, getFamily(target)); };
-  return options.targets.empty() ? matches("cpu") : llvm::any_of(options.targets, matches);
+static PassList &eachKernel(PassList &pm) {
+  return eachVariant(pm).nest<ModuleOp>().nest<sw::KernelOp>();
+}
+
+/// The start of codegen, which leaves a design for each kernel on an NPU's array.
+static void addDesigns(PassList &pm, const PipelineOptions &options) {
+  PassList &kernels = eachKernel(pm);
+  kernels.addPass(createBufferizeKernelPass());
+  if (hasFamily(options, Family::Npu))
+    kernels.addPass(createExpandNpuSchedulePass());
 }
 
 /// The first half of codegen, which leaves the code of each thread.
 static void addThreads(PassList &pm, const PipelineOptions &options) {
+  addDesigns(pm, options);
   bool hasGpu = hasFamily(options, {Family::Vulkan, Family::Amdgpu, Family::Cuda});
-  PassList &kernels = eachVariant(pm).nest<ModuleOp>().nest<sw::KernelOp>();
-  kernels.addPass(createBufferizeKernelPass());
-  if (hasFamily(options, Family::Cpu))
+  PassList &kernels = eachKernel(pm);
+  if (hasFamily(options, Family::Npu))
+    kernels.addPass(createSerializeDesignsPass());
+  if (hasFamily(options, {Family::Cpu, Family::Npu}))
     kernels.addPass(createExpandCpuSchedulePass());
   if (hasGpu) {
     kernels.addPass(createSeparateIndicesPass());
@@ -137,7 +155,7 @@ static void addCodegen(PassList &pm, const PipelineOptions &options) {
     kernelsModule.addPass(createLowerToSpirvPass());
   if (hasFamily(options, {Family::Amdgpu, Family::Cuda}))
     kernelsModule.addPass(createLowerLaunchesToLLVMPass());
-  if (hasFamily(options, Family::Cpu)) {
+  if (hasFamily(options, {Family::Cpu, Family::Npu})) {
     kernels.addPass(createLowerCpuMmaPass());
     kernels.addPass(memref::createFoldMemRefAliasOpsPass());
     kernelsModule.addPass(createLowerCpuKernelAbiPass());
@@ -205,13 +223,13 @@ void addPhases(OpPassManager &pm, ArrayRef<Phase> phases, const PipelineOptions 
   passes.moveTo(pm);
 }
 
-bool addPhasesUpToThreads(OpPassManager &pm, ArrayRef<Phase> phases,
-                          const PipelineOptions &options) {
+bool addPhasesUpTo(CodegenStage stage, OpPassManager &pm, ArrayRef<Phase> phases,
+                   const PipelineOptions &options) {
   ArrayRef<Phase> before =
       phases.take_until([](const Phase &x) { return x.addPasses == addCodegen; });
   addPhases(pm, before, options);
   PassList passes;
-  addThreads(passes, options);
+  (stage == CodegenStage::Designs ? addDesigns : addThreads)(passes, options);
   passes.addPass(std::make_unique<VerifyOps>());
   passes.moveTo(pm);
   return before.size() < phases.size();

@@ -30,9 +30,12 @@ ArrayRef<Phase> getPhases();
 /// Adds each phase's passes, and then its gate.
 void addPhases(OpPassManager &pm, ArrayRef<Phase> phases, const PipelineOptions &options);
 
-/// Likewise, as far as a GPU's code can be simulated. False if `phases` start after that.
-bool addPhasesUpToThreads(OpPassManager &pm, ArrayRef<Phase> phases,
-                          const PipelineOptions &options);
+/// Where an NPU's kernels are designs, and where a GPU's can be simulated.
+enum class CodegenStage : uint8_t { Designs, Threads };
+
+/// Likewise, as far as `stage`. False if `phases` start after that.
+bool addPhasesUpTo(CodegenStage stage, OpPassManager &pm, ArrayRef<Phase> phases,
+                   const PipelineOptions &options);
 
 /// Canonicalizes, less what is unsound, and shares equal values.
 void addCleanup(PassList &pm);

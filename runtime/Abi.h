@@ -49,6 +49,11 @@ struct KernelEnv {
   /// Records an error and returns a status that is not zero. Each "{}" in `message` stands for the
   /// next of `values`. Any workgroup may call it; the first message is kept.
   Status (*fail)(const KernelEnv *env, const char *message, const int64_t *values, int64_t count);
+
+  /// Loads an NPU's array with a design, as `--emit=aie` writes it, runs its sequence on `buffers`,
+  /// and waits. Only a variant for the device "npu" calls this.
+  Status (*runDesign)(const KernelEnv *env, const char *design, void *const *buffers,
+                      int64_t count);
 };
 
 //===--- Kernels on a GPU ---------------------------------------------------------------------===//

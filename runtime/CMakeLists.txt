@@ -44,6 +44,7 @@ add_library(stepwell_runtime STATIC
   Machine.cpp
   Mapping.cpp
   Module.cpp
+  NpuDriver.cpp
   Parameters.cpp
   Recorder.cpp
   Safetensors.cpp

@@ -154,12 +154,12 @@ private:
 
 class CpuDevice final : public Device {
 public:
-  explicit CpuDevice(size_t threads)
-      : threadCount(threads), caches(cacheSizes(allowedCpus(), threads)),
+  CpuDevice(std::string_view name, size_t threads)
+      : name(name), threadCount(threads), caches(cacheSizes(allowedCpus(), threads)),
         allocator(std::make_shared<Allocator>(usableMemoryBytes())), scratch(*allocator),
         pool(threads, scratch) {}
 
-  std::string_view kind() const override { return "cpu"; }
+  std::string_view kind() const override { return name; }
   size_t threads() const override { return threadCount; }
   Allocator &hostAllocator() override { return *allocator; }
 
@@ -210,6 +210,7 @@ private:
     Block::Recycle()(static_cast<Block *>(allocation));
   }
 
+  std::string_view name;
   size_t threadCount;
   CacheSizes caches;
   std::shared_ptr<Allocator> allocator;
@@ -248,11 +249,15 @@ std::span<const sw_device_info> listCpus() noexcept {
 Status openCpu(size_t index, const sw_device_options &options, std::unique_ptr<Device> &device) {
   if (index > 0)
     return {SW_NOT_FOUND, "all of this machine's CPUs are the one device 'cpu'"};
-  device = std::make_unique<CpuDevice>(options.threads ? options.threads : defaultThreads());
+  device = createCpuDevice(kCpuDriver.name, options);
   return {};
 }
 
 } // namespace
+
+std::unique_ptr<Device> createCpuDevice(std::string_view kind, const sw_device_options &options) {
+  return std::make_unique<CpuDevice>(kind, options.threads ? options.threads : defaultThreads());
+}
 
 constinit const Driver kCpuDriver{"cpu", listCpus, openCpu};
 

@@ -4,6 +4,7 @@
 
 #include "runtime/Compute/ComputeDriver.h"
 #include "runtime/CpuDriver.h"
+#include "runtime/NpuDriver.h"
 #include "runtime/Text.h"
 #include "runtime/Vulkan/VulkanDriver.h"
 
@@ -12,7 +13,8 @@
 namespace stepwell {
 namespace {
 
-constexpr const Driver *kDrivers[] = {&kCpuDriver, &kVulkanDriver, &kCudaDriver, &kHipDriver};
+constexpr const Driver *kDrivers[] = {&kCpuDriver, &kVulkanDriver, &kCudaDriver, &kHipDriver,
+                                      &kNpuDriver};
 
 } // namespace
 

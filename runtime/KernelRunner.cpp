@@ -2,6 +2,7 @@
 
 #include "runtime/KernelRunner.h"
 
+#include "runtime/NpuDriver.h"
 #include "runtime/Text.h"
 
 #include <algorithm>
@@ -31,6 +32,11 @@ KernelRunner::KernelRunner(ThreadPool &pool, ScratchSource &scratchSource, size_
     return from(env).record(guard([&] {
       return Status(SW_PROGRAM_ERROR, fillIn(message, {values, static_cast<size_t>(count)}));
     }));
+  };
+  runDesign = [](const KernelEnv *env, const char *design, void *const *buffers, int64_t count) {
+    Status status =
+        guard([&] { return stepwell::runDesign(design, {buffers, static_cast<size_t>(count)}); });
+    return status.failed() ? from(env).record(std::move(status)) : 0;
   };
 }
 

@@ -12,8 +12,8 @@ OwningOpRef<ModuleOp> compileToThreads(MLIRContext &context, StringRef source, S
   auto run = [&](ModuleOp program, ArrayRef<Phase> phases) {
     PassManager pm(&context);
     pm.enableVerifier(false);
-    if (!hasThreads(program) &&
-        !addPhasesUpToThreads(pm, phases, getPipelineOptions(program, options.targets)))
+    if (!hasThreads(program) && !addPhasesUpTo(CodegenStage::Threads, pm, phases,
+                                               getPipelineOptions(program, options.targets)))
       program.emitError(
           "this program has no threads left to simulate; give it as it was before codegen");
     else if (succeeded(pm.run(program)))

@@ -57,7 +57,6 @@ public:
     options.limitsEachWorkgroup = !given.target.empty();
     options.print = given.print;
     options.counters = given.counters;
-    options.npu = given.npu;
     options.supply = [this](Attribute value, ShapedType type) {
       if (std::optional<Array> found = findParameter(parameters, value, type))
         return *found;
@@ -231,24 +230,22 @@ private:
 
     FunctionOpInterface function = entry.function;
     StringRef wanted = function.getNumResults() > 0 || entry.callDispatch ? "result " : "argument ";
-    bool areUnknown = machine.options.npu && !machine.options.npu->whyUnknown.empty();
     for (const Observation &seen : machine.observations)
       if (StringRef(seen.name).starts_with(wanted) &&
           results.size() < entry.declared.getResults().size())
-        results.push_back(deliver(seen, entry.declared.getResults()[results.size()].getType(),
-                                  function, areUnknown));
+        results.push_back(
+            deliver(seen, entry.declared.getResults()[results.size()].getType(), function));
     if (results.size() != entry.declared.getResults().size())
       illegal("@" + function.getName() + " has freed one of its arguments");
     return {};
   }
 
-  static HostTensor deliver(const Observation &seen, Type type, FunctionOpInterface function,
-                            bool mayBeUndefined) {
+  static HostTensor deliver(const Observation &seen, Type type, FunctionOpInterface function) {
     auto value = std::make_shared<Array>(reinterpret(seen.value, Element::in(type)).clone());
     try {
       if (auto shaped = dyn_cast<ShapedType>(type))
         value->checkShape(shaped);
-      if (std::optional<Sizes> index = value->findUndefined(); index && !mayBeUndefined)
+      if (std::optional<Sizes> index = value->findUndefined())
         undefinedReaches(seen.name + (index->empty()
                                           ? ""
                                           : ", at index " + formatIndices(*index) + " of sizes " +

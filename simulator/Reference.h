@@ -18,14 +18,14 @@ struct ReferenceOptions {
   uint64_t stepLimit = 0;
   /// Receives what the program prints.
   void (*print)(std::string_view) = nullptr;
-  /// If there is one, the program is compiled for this GPU or NPU, which is simulated.
+  /// If there is one, the program is compiled for this GPU, and its threads are simulated.
   std::string target;
   /// How to launch a `gpu.func` that the program does not. Each is empty, or has x, y and z.
   std::vector<int64_t> grid;
   std::vector<int64_t> block;
   /// If it is set, what the GPU's threads do is added to it.
   GpuCounters *counters = nullptr;
-  /// Set for an NPU. After a call, a `whyUnknown` that is not empty says that the results mean
+  /// Set for designs. After a call, a `whyUnknown` that is not empty says that the results mean
   /// nothing.
   npu::Context *npu = nullptr;
 };

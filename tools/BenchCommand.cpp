@@ -87,14 +87,14 @@ std::string formatJson(const Measurement &m) {
          "}\n";
 }
 
-std::string formatTable(const Measurement &m) {
+std::string formatTable(const Measurement &m, bool isSimulated) {
   Rows rows = {{"median", number(m.medianMilliseconds, 5) + " ms"},
                {"min", number(m.minMilliseconds, 5) + " ms"},
                {"runs", std::to_string(m.runs)},
                {"rate", number(m.gflops, 4) + " GFLOP/s"},
                {"peak memory", counted(m.peakBytes, "byte")}};
   if (m.deviceMilliseconds > 0)
-    rows.emplace_back("on device",
+    rows.emplace_back(isSimulated ? "estimate" : "on device",
                       number(m.deviceMilliseconds, 5) + " ms, " +
                           number(m.gflops * m.medianMilliseconds / m.deviceMilliseconds, 4) +
                           " GFLOP/s");
@@ -139,8 +139,12 @@ bool bench(const Tool &tool, const Arguments &arguments) {
   TextSink sink = json ? printAside : print;
   std::string target = loaded.module->target();
   bool isOnCpu = target.empty() || target.starts_with("cpu");
+  bool isSimulated =
+      chooseDevice(arguments) == kSimulatorDevice || loaded.module->hasOptionalInputs();
   sink(describeCall(function, inputs, sizes,
-                    isOnCpu ? counted(sw_device_threads(device.get()), "thread") : target));
+                    isSimulated ? "the simulator, whose own time says nothing of a chip's"
+                    : isOnCpu   ? counted(sw_device_threads(device.get()), "thread")
+                                : target));
 
   // Only the first call's results are what `run` would give: later ones see changed globals.
   Stopwatch warmUp;
@@ -157,7 +161,7 @@ bool bench(const Tool &tool, const Arguments &arguments) {
 
   Measurement measurement = measure(function, inputs);
   measurement.compileMilliseconds = loaded.compileMilliseconds;
-  print(json ? formatJson(measurement) : formatTable(measurement));
+  print(json ? formatJson(measurement) : formatTable(measurement, isSimulated));
   return true;
 }
 

@@ -8,6 +8,7 @@
 #include "tools/Flags.h"
 #include "tools/InputFile.h"
 #include "tools/Loading.h"
+#include "tools/NpuDevice.h"
 #include "tools/OutputFile.h"
 #include "tools/RandomInputs.h"
 #include "tools/Results.h"
@@ -139,6 +140,10 @@ bool runBisect(const Arguments &arguments, sim::BisectRequest request) {
   request.device = isInterpreted(arguments) ? "" : chooseDevice(arguments).value_or("cpu");
   if (request.device.starts_with("local-") || request.device.starts_with("cpu"))
     request.device = "cpu";
+  if (targetsNpu(arguments) && chooseDevice(arguments) == kSimulatorDevice) {
+    attachNpuSimulator(arguments);
+    request.device = kNpuDevice;
+  }
   Device device = openDevice(arguments);
   request.threads = sw_device_threads(device.get());
   Allocator allocator = allocatorOf(device);

@@ -6,6 +6,7 @@
 #include "tools/Console.h"
 #include "tools/Flags.h"
 #include "tools/InputFile.h"
+#include "tools/NpuDevice.h"
 #include "tools/OutputFile.h"
 
 namespace stepwell::tools {
@@ -49,7 +50,7 @@ std::string compileToModule(std::string_view source, const std::string &sourceNa
 std::string describeNeeds(const std::vector<CompiledVariant> &variants) {
   std::string text;
   for (const CompiledVariant &variant : variants) {
-    bool isGpu = !variant.target.starts_with("cpu");
+    bool isGpu = !variant.target.starts_with("cpu") && !variant.target.starts_with("npu");
     std::string features = isGpu ? "GPU features " : "CPU features ";
     text += variant.target + " needs ";
     if (variant.features.empty())
@@ -93,6 +94,7 @@ const CompilerHooks kCompilerHooks = {.configure = configure,
                                       .compile = compileToModule,
                                       .isDesign = isDesign,
                                       .interpret = interpret,
+                                      .simulateNpu = simulateNpu,
                                       .version = backendVersion};
 
 Command compileCommand() {

@@ -15,7 +15,7 @@ bool devices(const Tool &tool, const Arguments &) {
     rows.emplace_back(device->name, device->description);
   if (tool.compiler) {
     rows.emplace_back(kSimulatorDevice,
-                      "The simulator, which runs a GPU's kernels thread by thread");
+                      "The simulator, which runs a GPU's threads, or an NPU's cores and DMAs");
     rows.emplace_back(kReferenceDevice,
                       "The interpreter, which runs a program as written, and checks it");
   }

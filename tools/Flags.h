@@ -15,7 +15,8 @@ inline constexpr Flag kTargetFlag{"--target", "T",
 inline constexpr Flag kOutputFileFlag{"-o", "OUT", "Where to write; - is standard output"};
 inline constexpr Flag kCompileToFlag{"--compile-to", "PHASE", "Stop after PHASE and write MLIR"};
 inline constexpr Flag kCompileFromFlag{"--compile-from", "PHASE", "Resume after PHASE"};
-inline constexpr Flag kEmitFlag{"--emit", "KIND", "Write llvm, asm, object or spirv, not a module"};
+inline constexpr Flag kEmitFlag{"--emit", "KIND",
+                                "Write llvm, asm, object, spirv or aie, not a module"};
 
 inline constexpr Flag kModuleFlag{"--module", "FILE", "Another way to give FILE"};
 inline constexpr Flag kDeviceFlag{"--device", "D", "Run on D (default: cpu, or the target's)"};

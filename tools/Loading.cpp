@@ -53,8 +53,7 @@ void aimAtDevice(std::vector<std::string> &targets, std::string_view family, siz
       target.insert(family.size(), ":" + std::to_string(index));
 }
 
-void checkSimulatorFlags(const Arguments &arguments, bool isDesign) {
-  bool isNpu = isDesign || (targetsNpu(arguments) && isInterpreted(arguments));
+void checkSimulatorFlags(const Arguments &arguments, bool isDesign, bool isNpu) {
   for (const Flag *flag : {&kStatsFlag, &kGridFlag, &kBlockFlag})
     if (arguments.last(*flag) && !isNpu && arguments.last(kDeviceFlag) != kSimulatorDevice)
       throw Error(std::string(flag->name) + " is for the simulator, so it needs --device=sim");
@@ -102,9 +101,27 @@ Module loadOnItsDevice(const Arguments &arguments, Device &device, Load load) {
     std::vector<std::string> kinds = load(nullptr)->deviceKinds();
     if (kinds.empty() || std::ranges::count(kinds, "cpu") > 0)
       throw;
-    device = openDevice(kinds.front(), 0);
+    // The first of its kinds that this machine has.
+    for (size_t i = 0;; ++i) {
+      try {
+        device = openDevice(kinds[i], 0);
+        break;
+      } catch (const Error &) {
+        if (i + 1 == kinds.size())
+          throw;
+      }
+    }
     return load(device);
   }
+}
+
+template <typename Load>
+Module loadOnNpu(const Tool &tool, const Arguments &arguments, Device &device, Load load) {
+  return tool.compiler->simulateNpu(arguments, [&] {
+    device = openDevice(std::string(kNpuDevice),
+                        arguments.integer(kThreadsFlag, 1, SW_MAX_THREADS).value_or(0));
+    return load(device);
+  });
 }
 
 LoadedModule loadOrCompile(const Tool &tool, const Arguments &arguments, Device &device,
@@ -117,21 +134,27 @@ LoadedModule loadOrCompile(const Tool &tool, const Arguments &arguments, Device 
   bool isModule = looksLikeModule(file.peek(kEnoughForMagic));
   InputFile::Contents source = isModule || !tool.compiler ? InputFile::Contents() : file.mapToEnd();
   bool isDesign = tool.compiler && tool.compiler->isDesign(source.bytes);
-  checkSimulatorFlags(arguments, isDesign);
+  bool needsNpu = tool.compiler && chooseDevice(arguments) == kSimulatorDevice &&
+                  (isModule || targetsNpu(arguments));
+  checkSimulatorFlags(arguments, isDesign, isDesign || needsNpu);
   if (isDesign)
     return {loadDesign(tool, arguments, file.name(), source)};
-  if (isInterpreted(arguments))
+  if (isInterpreted(arguments) && !needsNpu)
     return {loadInterpreted(tool, arguments, file.name(), source, isModule)};
   if (isModule) {
     // The runtime maps a file's constants. A stream can be read only once, so it is copied.
     bool isFile = path != "-" && file.remaining();
     std::string bytes =
         isFile ? "" : withContext(quote(file.name()), [&] { return file.readToEnd(); });
-    Module module = loadOnItsDevice(arguments, device, [&](const Device &tried) {
+    auto load = [&](const Device &tried) {
       return isFile
                  ? loadModuleFile(tried, path)
                  : withContext(quote(file.name()), [&] { return loadModuleBytes(tried, bytes); });
-    });
+    };
+    if (needsNpu && std::ranges::count(load(nullptr)->deviceKinds(), kNpuDevice) == 0)
+      return {loadInterpreted(tool, arguments, file.name(), source, isModule)};
+    Module module = needsNpu ? loadOnNpu(tool, arguments, device, load)
+                             : loadOnItsDevice(arguments, device, load);
     checkTargets(arguments, module, file.name());
     return {module};
   }
@@ -143,8 +166,10 @@ LoadedModule loadOrCompile(const Tool &tool, const Arguments &arguments, Device 
   std::string bytes =
       tool.compiler->compile(source.bytes, file.name(), withImpliedTarget(arguments));
   double milliseconds = stopwatch.milliseconds();
-  return {withContext(quote(file.name()), [&] { return loadModuleBytes(device, bytes); }),
-          milliseconds};
+  auto load = [&](const Device &chosen) {
+    return withContext(quote(file.name()), [&] { return loadModuleBytes(chosen, bytes); });
+  };
+  return {needsNpu ? loadOnNpu(tool, arguments, device, load) : load(device), milliseconds};
 }
 
 } // namespace

@@ -12,6 +12,8 @@ namespace stepwell::tools {
 
 inline constexpr std::string_view kReferenceDevice = "reference";
 inline constexpr std::string_view kSimulatorDevice = "sim";
+/// What the runtime calls the CPU with the simulator's NPU beside it.
+inline constexpr std::string_view kNpuDevice = "npu";
 
 /// What `--device`, or else `--target`, names. Nothing if they leave the choice open.
 std::optional<std::string> chooseDevice(const Arguments &arguments);

@@ -5,12 +5,10 @@
 #include "tools/Commands.h"
 #include "tools/Console.h"
 #include "tools/Flags.h"
-#include "tools/Loading.h"
-#include "tools/OutputFile.h"
+#include "tools/NpuDevice.h"
 #include "tools/Runtime.h"
 
 #include <charconv>
-#include <set>
 
 namespace stepwell::tools {
 namespace {
@@ -41,39 +39,19 @@ std::vector<int64_t> readSizes(const Arguments &arguments, const Flag &flag) {
               quote(*text));
 }
 
-sim::npu::Settings readNpuSettings(const Arguments &arguments) {
-  using sim::npu::FullQueue;
-  std::optional<std::string> mode = arguments.last(kFullQueueFlag);
-  if (mode && mode != "drop" && mode != "wait")
-    throw Error("--full-queue must be drop or wait, but is " + quote(*mode));
-  return {.seed = arguments.integer(kScheduleSeedFlag, 0, INT64_MAX),
-          .isTimingOnly = arguments.isOn(kTimingOnlyFlag),
-          .keepsTrace = arguments.last(kTraceFlag).has_value(),
-          .fullQueue = !mode            ? FullQueue::BySyntax
-                       : mode == "drop" ? FullQueue::Drop
-                                        : FullQueue::Wait};
-}
-
-void writeJson(const std::string &path, const std::string &json) {
-  OutputFile file(path);
-  file.write(json + "\n");
-  file.commit();
-}
-
 class InterpretedModule : public LoadedProgram {
 public:
   InterpretedModule(InputFile::Contents text, const std::string &name, const Arguments &arguments)
       : source(std::move(text)), statsPath(arguments.last(kStatsFlag)),
-        tracePath(arguments.last(kTraceFlag)), holdsDesigns(isDesign(source.bytes)),
-        isNpu(holdsDesigns || targetsNpu(arguments)), npu{readNpuSettings(arguments)} {
+        holdsDesigns(isDesign(source.bytes)), npu(arguments) {
     sim::ReferenceOptions options{.stepLimit = static_cast<uint64_t>(
                                       arguments.integer(kStepLimitFlag, 1, INT64_MAX).value_or(0)),
                                   .print = arguments.isOn(kJsonFlag) ? printAside : print,
                                   .target = arguments.last(kTargetFlag).value_or(""),
                                   .grid = readSizes(arguments, kGridFlag),
                                   .block = readSizes(arguments, kBlockFlag),
-                                  .counters = statsPath && !isNpu ? &counters : nullptr,
-                                  .npu = isNpu ? &npu : nullptr};
+                                  .counters = statsPath && !holdsDesigns ? &counters : nullptr,
+                                  .npu = holdsDesigns ? &npu.context : nullptr};
     std::string kernelsName;
     if (std::optional<std::string> path = arguments.last(kKernelsFlag)) {
       InputFile file = InputFile::open(*path);
@@ -89,7 +67,7 @@ public:
   }
 
   bool hasOptionalInputs() const override { return holdsDesigns; }
-  std::string whyResultsAreUnknown() const override { return npu.whyUnknown; }
+  std::string whyResultsAreUnknown() const override { return npu.context.whyUnknown; }
 
   std::vector<const sw_function_info *> functions() const override {
     return program->getFunctions();
@@ -104,12 +82,10 @@ public:
                                                std::span<Value> results,
                                                sw_call_statistics &statistics) {
       std::vector<HostTensor> tensors;
-      npu.clear();
-      Status status = call(inputs, tensors);
-      reportOnNpu(statistics);
-      throwIfFailed(status);
-      if (statsPath)
-        writeJson(*statsPath, isNpu ? npu.counters.toJson() : counters.toJson());
+      auto run = [&] { throwIfFailed(call(inputs, tensors)); };
+      holdsDesigns ? npu.watch(run, statistics) : run();
+      if (statsPath && !holdsDesigns)
+        writeJson(*statsPath, counters.toJson());
       for (size_t i = 0; i < results.size(); ++i) {
         results[i].type.shape = tensors[i].shape;
         results[i].storage = {std::const_pointer_cast<void>(tensors[i].owner),
@@ -119,26 +95,11 @@ public:
   }
 
 private:
-  /// Also after a call that has failed.
-  void reportOnNpu(sw_call_statistics &statistics) {
-    for (const std::string &warning : npu.warnings)
-      if (warnings.insert(warning).second)
-        printAside("warning: " + warning + "\n");
-    if (tracePath)
-      writeJson(*tracePath, npu.trace.toJson());
-    statistics.operations = static_cast<uint64_t>(2 * npu.counters.macs);
-    statistics.device_nanoseconds = static_cast<uint64_t>(1000 * npu.counters.microseconds);
-  }
-
   InputFile::Contents source;
   InputFile::Contents kernels;
   std::optional<std::string> statsPath;
-  std::optional<std::string> tracePath;
   bool holdsDesigns;
-  bool isNpu;
-  sim::npu::Context npu;
-  /// Those that have been printed.
-  std::set<std::string> warnings;
+  NpuReport npu;
   sim::GpuCounters counters;
   std::unique_ptr<sim::ReferenceProgram> program;
 };

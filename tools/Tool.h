@@ -26,6 +26,8 @@ struct CompilerHooks {
   /// `--target`.
   Module (*interpret)(InputFile::Contents source, const std::string &sourceName,
                       const Arguments &arguments);
+  /// See NpuDevice.h.
+  Module (*simulateNpu)(const Arguments &arguments, const std::function<Module()> &load);
   std::string (*version)();
 };
 

@@ -26,6 +26,16 @@ def LowerCpuKernelAbiPass : Pass<"cpu-lower-kernel-abi", "::mlir::ModuleOp"> {
                            "::mlir::scf::SCFDialect"];
 }
 
+def ExpandNpuSchedulePass : Pass<"npu-expand-schedule", "::stepwell::sw::KernelOp"> {
+  let summary = "Write out the FIFOs, the cores' code and the transfers that a schedule describes";
+  let dependentDialects = ["::stepwell::aie::AieDialect", "::mlir::arith::ArithDialect",
+                           "::mlir::scf::SCFDialect", "::mlir::vector::VectorDialect"];
+}
+
+def SerializeDesignsPass : Pass<"npu-serialize-designs", "::stepwell::sw::KernelOp"> {
+  let summary = "Replace each design by its text";
+}
+
 class GpuKernelPass<string flag> : Pass<flag, "::stepwell::sw::KernelOp"> {
   let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::gpu::GPUDialect",
                            "::mlir::math::MathDialect", "::mlir::memref::MemRefDialect",

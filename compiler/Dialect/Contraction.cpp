@@ -224,7 +224,7 @@ bool isWidened(Value tensor) {
          stored.getIntOrFloatBitWidth() < type.getElementTypeBitWidth();
 }
 
-std::optional<Contraction> Contraction::match(Operation *op) {
+std::optional<Contraction> Contraction::matchAny(Operation *op) {
   auto linalgOp = dyn_cast_if_present<linalg::LinalgOp>(op);
   Operation *multiply = matchMultiplyAdd(linalgOp);
   if (!multiply || linalgOp.getNumDpsInputs() != 2 ||
@@ -273,14 +273,20 @@ std::optional<Contraction> Contraction::match(Operation *op) {
   }
   result.sources = {findSource(result.accesses[0]), findSource(result.accesses[1]),
                     Source{result.accesses[kOutput]}};
+  return result;
+}
 
+std::optional<Contraction> Contraction::match(Operation *op) {
+  std::optional<Contraction> result = matchAny(op);
+  if (!result)
+    return std::nullopt;
   // Each pixel is copied once for each place in the window, which too few filters do not repay.
   constexpr int64_t kFewestFilters = 4;
   for (unsigned image : {0, 1}) {
-    int64_t filters = result.getStaticSize(
-        llvm::filter_to_vector(llvm::seq<int64_t>(linalgOp.getNumLoops()),
-                               [&](int64_t loop) { return result.belongsTo(loop, 1 - image); }));
-    if (result.accesses[image].hasWindow() && ShapedType::isStatic(filters) &&
+    int64_t filters = result->getStaticSize(
+        llvm::filter_to_vector(llvm::seq<int64_t>(result->op.getNumLoops()),
+                               [&](int64_t loop) { return result->belongsTo(loop, 1 - image); }));
+    if (result->accesses[image].hasWindow() && ShapedType::isStatic(filters) &&
         filters < kFewestFilters)
       return std::nullopt;
   }

@@ -90,6 +90,8 @@ public:
 
   /// Refuses a convolution in which few filters read each pixel, such as a depthwise one.
   static std::optional<Contraction> match(Operation *op);
+  /// Takes those too.
+  static std::optional<Contraction> matchAny(Operation *op);
 
   linalg::LinalgOp getOp() const { return op; }
   Value getOperand(unsigned operand) const { return op->getOperand(operand); }

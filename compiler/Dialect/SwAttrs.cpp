@@ -1,4 +1,5 @@
 #include "compiler/Dialect/Gpu.h"
+#include "compiler/Dialect/Npu.h"
 
 #include "mlir/IR/DialectImplementation.h"
 #include "llvm/ADT/TypeSwitch.h"

@@ -1,5 +1,5 @@
 #include "compiler/Dialect/Generic.h"
-#include "compiler/Dialect/Sw.h"
+#include "compiler/Dialect/Npu.h"
 
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
@@ -24,6 +24,7 @@ struct Inliner : DialectInlinerInterface {
 void SwDialect::initialize() {
   registerAttributes();
   registerGpuOps();
+  registerNpuOps(*this);
   addOperations<
 #define GET_OP_LIST
 #include "compiler/Dialect/SwOps.cpp.inc"

@@ -18,6 +18,13 @@ namespace stepwell {
 #define GEN_PASS_DEF_OUTLINEKERNELSPASS
 #include "compiler/Flow/Passes.h.inc"
 
+ModuleOp getOrAddKernelsModule(ModuleOp variant) {
+  if (!getKernelsModule(variant))
+    variant.getBody()->push_front(
+        ModuleOp::create(variant.getLoc(), StringRef(sw::SwDialect::kKernelsModule)));
+  return getKernelsModule(variant);
+}
+
 /// The arithmetic that `op` does, where a multiply-add is two operations.
 static Index countOperations(Emitter &b, Operation *op) {
   auto getSize = [&](Value tensor, int64_t dimension) { return deriveSize(b, tensor, dimension); };
@@ -251,9 +258,7 @@ private:
 struct OutlineKernels : impl::OutlineKernelsPassBase<OutlineKernels> {
   void runOnOperation() override {
     ModuleOp variant = getOperation();
-    auto kernels = ModuleOp::create(variant.getLoc(), StringRef(sw::SwDialect::kKernelsModule));
-    variant.getBody()->push_front(kernels);
-    Outliner outliner(kernels);
+    Outliner outliner(getOrAddKernelsModule(variant));
     for (auto function : variant.getOps<func::FuncOp>()) {
       resolveSizes(function);
       outliner.run(function.front());

@@ -9,6 +9,8 @@
 
 namespace stepwell {
 
+ModuleOp getOrAddKernelsModule(ModuleOp variant);
+
 #define GEN_PASS_DECL
 #include "compiler/Flow/Passes.h.inc"
 

@@ -34,6 +34,16 @@ def SplatToFillPass : Pass<"flow-splat-to-fill", "::mlir::func::FuncOp"> {
   let dependentDialects = ["::mlir::linalg::LinalgDialect", "::mlir::tensor::TensorDialect"];
 }
 
+def OffloadToNpuPass : Pass<"flow-offload-to-npu", "::mlir::ModuleOp"> {
+  let summary = "Dispatch to an NPU's array what it can run, with schedules and in whole tiles";
+  let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::linalg::LinalgDialect",
+                           "::mlir::tensor::TensorDialect", "::stepwell::sw::SwDialect"];
+}
+
+def ListHostKernelsPass : Pass<"flow-list-host-kernels", "::mlir::ModuleOp"> {
+  let summary = "Say which kernels of a variant for an NPU run on the CPU, and why";
+}
+
 def OutlineKernelsPass : Pass<"flow-outline-kernels", "::mlir::ModuleOp"> {
   let summary = "Move each computation on tensors into a kernel, and dispatch it";
   let description = [{

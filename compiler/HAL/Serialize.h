@@ -22,7 +22,7 @@ std::unique_ptr<llvm::Module> translateToLLVM(ModuleOp code, llvm::LLVMContext &
 std::vector<ValueSignature> describeValues(ArrayRef<sw::ValueSignatureAttr> values);
 std::string nameSymbol(int64_t symbol);
 
-enum class CodeForm { LLVM, Assembly, SharedObject, Spirv };
+enum class CodeForm { LLVM, Assembly, SharedObject, Spirv, Aie };
 
 /// One variant's host code and kernels. Like the next, it emits an error if it fails.
 FailureOr<std::string> serializeCode(ModuleOp variant, CodeForm form);

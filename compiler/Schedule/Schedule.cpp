@@ -7,6 +7,7 @@
 #include "compiler/Schedule/GpuMma.h"
 #include "compiler/Target/Target.h"
 
+#include "compiler/Schedule/Npu.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -130,9 +131,11 @@ static bool hasScheduleThatFits(sw::KernelOp kernel) {
 LogicalResult verifyScheduledVariant(ModuleOp variant) {
   if (failed(verifyTarget(variant)) || failed(verifyDispatches(variant)))
     return failure();
-  for (auto kernel : getKernelsModule(variant).getOps<sw::KernelOp>())
-    if (!isFused(kernel) || !hasScheduleThatFits(kernel))
+  for (auto kernel : getKernelsModule(variant).getOps<sw::KernelOp>()) {
+    auto onArray = dyn_cast_if_present<sw::NpuScheduleAttr>(kernel.getScheduleAttr());
+    if (onArray ? !fits(onArray, kernel) : !isFused(kernel) || !hasScheduleThatFits(kernel))
       return kernel.emitOpError("has no schedule that fits its computation");
+  }
   return success();
 }
 

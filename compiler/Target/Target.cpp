@@ -3,6 +3,7 @@
 #include "compiler/Compiler.h"
 #include "compiler/Target/CpuTarget.h"
 #include "compiler/Target/GpuChip.h"
+#include "compiler/Target/NpuChip.h"
 
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -28,6 +29,8 @@ std::vector<TargetSummary> listTargets() {
       if (row.family == getFamily(family) && !row.description.empty())
         targets.push_back({(family + ":" + row.name).str(), row.description.str()});
   }
+  for (const NpuChip &chip : getNpuChips())
+    targets.push_back({("npu:" + chip.name).str(), chip.description.str()});
   return targets;
 }
 
@@ -36,11 +39,12 @@ Family getFamily(StringRef name) {
       .Case("vulkan", Family::Vulkan)
       .Case("amdgpu", Family::Amdgpu)
       .Case("cuda", Family::Cuda)
+      .Case("npu", Family::Npu)
       .Default(Family::Cpu);
 }
 
 StringRef getDriverName(Family family) {
-  static constexpr std::array kNames = {"cpu", "vulkan", "hip", "cuda"};
+  static constexpr std::array kNames = {"cpu", "vulkan", "hip", "cuda", "npu"};
   return kNames.at(static_cast<size_t>(family));
 }
 
@@ -59,6 +63,8 @@ llvm::Expected<sw::TargetAttr> resolveTarget(MLIRContext *context, StringRef nam
   auto [family, chip] = parts.front().split(':');
   if (family == "cpu")
     return resolveCpuTarget(context, name, chip, ArrayRef(parts).drop_front());
+  if (family == "npu")
+    return resolveNpuTarget(context, name, chip, ArrayRef(parts).drop_front());
   if (getFamily(family) != Family::Cpu)
     return resolveGpuTarget(context, name, chip, ArrayRef(parts).drop_front());
   return makeUnknownTargetError(name);
@@ -70,6 +76,7 @@ LogicalResult verifyTarget(ModuleOp variant) {
     return variant.emitError("this module has no target");
   bool isKnown = isGpu(target) ? isKnownCpu(target.getArchitecture(), {}) && isKnownGpu(target)
                                : isKnownCpu(target.getArchitecture(), getFeatures(target));
+  isKnown &= getFamily(target) != Family::Npu || findNpuChip(target);
   return isKnown ? success()
                  : variant.emitError() << "unknown architecture or feature in " << target;
 }

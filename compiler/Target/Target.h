@@ -16,13 +16,15 @@ llvm::Error makeUnknownTargetError(StringRef name);
 /// Reports a target in hand-written IR that `resolveTarget` could not have made.
 LogicalResult verifyTarget(ModuleOp variant);
 
-enum class Family : uint8_t { Cpu, Vulkan, Amdgpu, Cuda };
+enum class Family : uint8_t { Cpu, Vulkan, Amdgpu, Cuda, Npu };
 
 /// Of a value of `--target`. One that is unknown counts as a CPU.
 Family getFamily(StringRef name);
 /// `target` may be null.
 inline Family getFamily(sw::TargetAttr target) { return getFamily(target ? target.getName() : ""); }
-inline bool isGpu(sw::TargetAttr target) { return getFamily(target) != Family::Cpu; }
+inline bool isGpu(sw::TargetAttr target) {
+  return getFamily(target) != Family::Cpu && getFamily(target) != Family::Npu;
+}
 /// Whether LLVM compiles its shaders.
 inline bool isLlvmGpu(Family family) { return family == Family::Amdgpu || family == Family::Cuda; }
 /// The runtime's driver for it.

@@ -13,6 +13,7 @@ void addArithRules(Rules &rules);
 void addBufferizationRules(Rules &rules);
 void addComplexRules(Rules &rules);
 void addCooperativeMatrixRules(Rules &rules);
+void addDesignRules(Rules &rules);
 void addFuncRules(Rules &rules);
 void addGpuRules(Rules &rules);
 void addIndexRules(Rules &rules);

@@ -251,6 +251,7 @@ void addSwRules(Rules &rules) {
   addChecks(rules);
   addData(rules);
   addBuffers(rules);
+  addDesignRules(rules);
   rules.add(translateAttention);
   rules.add(translateDispatch);
   rules.add([](Translator &t, sw::MmaOp op) {

@@ -33,7 +33,7 @@ class Device:
     # The kinds of microkernel that set this device apart. `make test` runs only the groups that
     # are aimed at those, or every group if this is None; `make test-long` runs every group.
     kernels: frozenset | None = None
-    # For a GPU: a software driver of `vulkan_drivers.py`, or "sim".
+    # For a GPU or an NPU: a software driver of `vulkan_drivers.py`, or "sim".
     driver: str | None = None
     has_f64: bool = True
 
@@ -110,7 +110,8 @@ GPUS = [
     gpu("vulkan:valhall", "sim", {"plain"}, has_f64=False),
     *MATRIX_GPUS,
 ]
-DEVICES = CPUS + GPUS
+NPUS = [gpu("npu:npu1", "sim", ()), gpu("npu:npu2", "sim", ())]
+DEVICES = CPUS + GPUS + NPUS
 
 
 def qemu(cpu="max"):

@@ -4,6 +4,7 @@
 #include "compiler/Codegen/CPU/Loops.h"
 #include "compiler/Codegen/CPU/Matmul.h"
 #include "compiler/Codegen/Passes.h"
+#include "compiler/Dialect/Npu.h"
 #include "compiler/Target/Target.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
@@ -19,7 +20,7 @@ namespace {
 struct ExpandCpuSchedule : impl::ExpandCpuSchedulePassBase<ExpandCpuSchedule> {
   void runOnOperation() override {
     sw::KernelOp kernel = getOperation();
-    if (isGpu(getTarget(kernel)))
+    if (isGpu(getTarget(kernel)) || !kernel.getOps<sw::RunDesignOp>().empty())
       return;
     Operation *mainOp = getMainOp(kernel);
     Attribute schedule = kernel.getScheduleAttr();

@@ -9,6 +9,7 @@
 #include "compiler/Codegen/Common/Vectors.h"
 #include "compiler/Codegen/Passes.h"
 #include "compiler/Dialect/ElementTypes.h"
+#include "compiler/Dialect/Npu.h"
 #include "compiler/Target/Target.h"
 #include "runtime/Abi.h"
 
@@ -116,6 +117,17 @@ private:
     return function;
   }
 
+  /// A design takes the kernel's own bindings.
+  void lowerDesign(sw::RunDesignOp design, LLVM::LLVMFuncOp function) {
+    b.setInsertionPoint(design);
+    Value environment = function.getArgument(0);
+    Values arguments = {environment, native.string(design.getText(), symbols),
+                        function.getArgument(1), native.integer(design.getNumOperands())};
+    sw::PropagateOp::create(
+        b, native.call(environment, offsetof(KernelEnv, runDesign), b.getI32Type(), arguments));
+    design.erase();
+  }
+
   void lowerViews(Value source, Value data) {
     OpBuilder::InsertionGuard guard(b);
     for (Operation *user : llvm::to_vector(source.getUsers())) {
@@ -220,6 +232,7 @@ private:
       native.propagateIfNull(data);
       replaceAllocation(allocation, data);
     });
+    function.walk([&](sw::RunDesignOp design) { lowerDesign(design, function); });
     function.walk([&](sw::AssertOp check) {
       lowerAssert(check, symbols, [&](NativeBuilder &at, ValueRange report) {
         return at.call(environment, offsetof(KernelEnv, fail), b.getI32Type(),
