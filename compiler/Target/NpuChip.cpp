@@ -23,7 +23,7 @@ ArrayRef<NpuChip> getNpuChips() {
        .columns = 8,
        .hostBytesPerCycle = 50 / 1.8,
        .instructions = {{{"i8", 8, 8, 8, 512},
-                         {"i16", 4, 4, 8, 64},
+                         {"i16", 8, 2, 8, 64},
                          {"bf16", 8, 8, 8, 158},
                          {"i32", 4, 8, 4, 16}}}},
   };

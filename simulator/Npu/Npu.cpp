@@ -60,6 +60,22 @@ static void runToEnd(Design &design, Process &controller) {
   }
 }
 
+/// On the chip, cores start when the design is loaded, long before its sequence. Only a sequence
+/// that writes to tiles can tell, so the others' estimates overlap the two.
+static void startUp(Design &design, Operation *sequence) {
+  // A core that polls never comes to rest.
+  constexpr int64_t kMostEvents = 10000;
+  auto writesToTile = [](Operation *op) {
+    return WalkResult(failure(
+        isa<aie::RtpWriteOp, aie::Write32Op, aie::MaskWrite32Op, aie::BlockWriteOp, aie::SetLockOp>(
+            op)));
+  };
+  if (!sequence->walk(writesToTile).wasInterrupted())
+    return;
+  for (int64_t events = 0; events < kMostEvents && design.scheduler.runNext();)
+    ++events;
+}
+
 static void warnOfUnfinishedResults(Design &design) {
   for (auto &[place, tile] : design.tiles)
     for (auto &[key, channel] : tile.channels)
@@ -134,8 +150,10 @@ static void run(Machine &machine, Context &context, Operation *sequence,
       if (machine.firstPoison.empty())
         machine.firstPoison = process.firstPoison;
   });
-  for (Process &process : processes)
+  for (Process &process : llvm::drop_end(processes))
     process.start();
+  startUp(design, sequence);
+  controller.start();
   runToEnd(design, controller);
   warnOfUnfinishedResults(design);
   if (context.settings.isTimingOnly)

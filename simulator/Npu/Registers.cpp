@@ -80,7 +80,8 @@ void Controller::writeRegister(Process &process, Tile &tile, int64_t offset, uin
       llvm::any_of(map.tracing, [&](int64_t first) { return first != 0 && isIn(first, 0x1000); }))
     return;
   unsupported("the NPU simulator does not model this write to offset 0x" + llvm::utohexstr(offset) +
-              " of " + tile.describe());
+              " of " + tile.describe() +
+              (offset < tile.limits.memoryBytes ? ", where no buffer has its `address`" : ""));
 }
 
 void Controller::writeWord(Process &process, Operation *op, int64_t address, int64_t number,

@@ -84,6 +84,7 @@ def result_of(run_design, command):
     [
         (", 0, 16, [<size = 4, stride = 1>, <size = 4, stride = 4>])", "1"),
         (", 0, 16, [<4, 1>, <4, 4>])", "1"),
+        (", dims = [<size = 4, stride = 1>, <size = 4, stride = 4>]) {len = 16 : i32}", "1"),
         (
             ") {len = 16 : i32, dimensions = #aie<bd_dim_layout_array["
             "<size = 4, stride = 1>, <size = 4, stride = 4>]>}",
@@ -97,6 +98,21 @@ def test_each_spelling_of_a_descriptor(result_of, random_ints, routes, rest, amo
     x = random_ints(64)
     result = result_of(device(ALLOCATIONS, routes, dma, round_trip()), x)
     assert np.array_equal(result, x.reshape(4, 4, 4).transpose(0, 2, 1).ravel())
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        "0, 20, [<16, 1>], [<const_pad_before = 3, const_pad_after = 1>])",
+        "0, 20, [<16, 1>], [<zero_pad_before = 3, zero_pad_after = 1>])",
+        "dims = [<16, 1>], pad_dims = [<3, 1>]) {len = 20 : i32}",
+    ],
+)
+def test_each_spelling_of_padding(result_of, random_ints, rest):
+    dma = relay(f"aie.dma_bd(%row : memref<16xi32>, {rest}")
+    x = random_ints(64)
+    result = result_of(device(ALLOCATIONS, FLOWS, dma, round_trip(64, 80)), x)
+    assert np.array_equal(result, np.pad(x.reshape(4, 16), [(0, 0), (3, 1)]).ravel())
 
 
 @pytest.mark.parametrize(
@@ -225,6 +241,32 @@ memref.global "private" @data : memref<2xi32> = dense<[0, 7]>
     host = sequence(move("x", "in", 0), move("y", "out", 1), write, signal, wait("out"))
     x = random_ints(64)
     assert np.array_equal(result_of(device(declarations, CORE_FIFOS, program, host), x), x + 7)
+
+
+@pytest.mark.parametrize("seed", [1, 2, 3])
+def test_cores_start_before_the_sequence_writes(result_of, random_ints, seed):
+    declarations = """
+%amounts = aie.buffer(%c0_0) {sym_name = "amounts"} : memref<512xi32>
+%go = aie.lock(%c0_0, 9)"""
+    clear = loop(
+        "j", 512, "%zero = arith.constant 0 : i32", "memref.store %zero, %amounts[%j] : memref<512xi32>"
+    )
+    total = loop(
+        "i",
+        16,
+        "%amount = memref.load %amounts[%i_step] : memref<512xi32>",
+        "%x = memref.load %in[%i] : memref<16xi32>",
+        "%y = arith.addi %x, %amount : i32",
+        "memref.store %y, %out[%i] : memref<16xi32>",
+    )
+    start = "aie.use_lock(%go, Acquire, 1)", acquire("in", "Consume"), acquire("out", "Produce")
+    end = release("in", "Consume"), release("out", "Produce")
+    program = core("c0_0", clear, loop("n", 4, *start, total, *end), times=1)
+    write = "aiex.npu.rtp_write(@amounts, 1, 7)", "aiex.set_lock(%go, 1)"
+    host = sequence(*write, move("x", "in", 0), move("y", "out", 1), wait("out"))
+    x = random_ints(64)
+    design = device(declarations, CORE_FIFOS, program, host)
+    assert np.array_equal(result_of(design, x, f"--schedule-seed={seed}"), x + 7)
 
 
 def test_raw_descriptors_of_a_shim(result_of, random_ints):

@@ -42,6 +42,11 @@ struct DescriptorParser {
           return failure();
         continue;
       }
+      if (StringRef key; succeeded(parser.parseOptionalKeyword(&key, {"dims", "pad_dims"}))) {
+        place = key == "dims" ? 2 : 3;
+        if (parser.parseEqual())
+          return failure();
+      }
       if (*parser.getCurrentLocation().getPointer() == '[')
         place = std::max(place, 2);
       if (place < 2    ? parseNumber(parser, 32, place == 0 ? offset : length)

@@ -102,7 +102,10 @@ void printContents(OpAsmPrinter &printer, Operation *, Type, ElementsAttr conten
 
 ParseResult parsePairs(OpAsmParser &parser, PairNames names, SmallVectorImpl<int64_t> &numbers) {
   auto parseOne = [&](StringRef name) {
-    return (succeeded(parser.parseOptionalKeyword(name)) && parser.parseEqual()) ||
+    // Padding was once named after the only value that it had.
+    StringRef given, rest = name;
+    std::string older = rest.consume_front("const") ? ("zero" + rest).str() : name.str();
+    return (succeeded(parser.parseOptionalKeyword(&given, {name, older})) && parser.parseEqual()) ||
            parser.parseInteger(numbers.emplace_back());
   };
   return parser.parseCommaSeparatedList(Delimiter::Square, [&] {
