@@ -19,7 +19,7 @@ from harness.matmul import Matmul
 from harness.workload import Workload
 
 ROOT = Path(__file__).resolve().parent.parent
-MOST_BYTES = 60 << 20
+MOST_BYTES = 40 << 20
 GPU_ROW = re.compile(r"^((?:vulkan|cuda|amdgpu):[a-z][a-z0-9_]+) ", re.MULTILINE)
 LOADER = Path(f"/usr/lib/{os.uname().machine}-linux-gnu/libvulkan.so.1")
 LOADER_LICENCE = Path("/usr/share/doc/libvulkan1/copyright")
@@ -59,7 +59,7 @@ CHECKED: list[Workload] = [
     layers.reduction("max", "all", 301, 203),
 ]
 TIMED: list[Workload] = [
-    *(Matmul(512, 512, 512, types) for types in ("f32", "f16", "i8")),
+    *(Matmul(384, 384, 384, types) for types in ("f32", "f16", "i8")),
     layers.convolution("nhwc", 56, 64, 64, 3),
     layers.softmax(12, 128, 128),
     layers.attention(12, 128, 128, 64),
@@ -128,8 +128,12 @@ def compile_all(stepwell: Path, rows: list[str], kit: Path) -> None:
         list(pool.map(lambda job: compile_one(*job), jobs))
 
 
+def copy_stripped(binary: Path, kit: Path) -> None:
+    processes.run(["llvm-strip-22", "--strip-debug", binary, "-o", kit / binary.name])
+
+
 def copy_race(programs: Path, kit: Path) -> None:
-    shutil.copy(programs.parent / "lib/libstepwell_runtime.so", kit)
+    copy_stripped(programs.parent / "lib/libstepwell_runtime.so", kit)
     unused = shutil.ignore_patterns("__pycache__", "programs.py")
     shutil.copytree(ROOT / "bench/gpu_race", kit / "gpu_race", ignore=unused)
     (kit / "harness").mkdir()
@@ -160,7 +164,7 @@ def write_kit(programs: Path, kit: Path, wanted: list[str]) -> int:
     (kit / "data").mkdir(parents=True)
     (kit / "origin.txt").write_text(describe_origin(stepwell) + "\n")
 
-    shutil.copy(programs / "stepwell-run", kit)
+    copy_stripped(programs / "stepwell-run", kit)
     shutil.copy(ROOT / "scripts/gpu_kit.sh", kit / "run.sh")
     if LOADER.exists() and LOADER_LICENCE.exists():
         (kit / "loader").mkdir()
