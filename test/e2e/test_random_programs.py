@@ -12,7 +12,7 @@ from e2e.cases import Case, Group, seeded
 from e2e.devices import CPUS, GPUS, THIS_CPU, VULKAN
 from e2e.generator.oracle import Oracle
 from e2e.generator.program import draw_program
-from e2e.harness import parametrize_cases
+from e2e.harness import check_calls, parametrize_cases
 
 QUICK_PROGRAMS, LONG_PROGRAMS, PROGRAMS_PER_MODULE = 50, 5000, 25
 
@@ -53,12 +53,14 @@ def pytest_generate_tests(metafunc):
     metafunc.parametrize(*parametrize_cases(draw_modules(count)).args)
 
 
-def test_random_program(check_case, group, case, device):
+def test_random_program(check_case, harness, write_program, tmp_path, group, case, device):
     try:
         check_case(group, case, device)
     except pytest.fail.Exception as failure:
         # The old lavapipe cannot run a long loop at all, and we say so: see docs/gpu.md.
         if device.driver != "lavapipe" or "stops a thread's loops" not in failure.msg:
             raise
-        check_case(group, case, replace(device, driver="lavapipe-new"))
+        newer = replace(device, driver="lavapipe-new")
+        module = harness.compile_for(newer, write_program(case))
+        check_calls(harness.runner_for(newer), module, case, tmp_path, newer.threads)
         pytest.skip("right on the newer lavapipe; too long a loop for the old one")
