@@ -1,5 +1,7 @@
 find_package(MLIR 22.1 REQUIRED CONFIG HINTS /usr/lib/llvm-22/lib/cmake/mlir)
 find_package(LLD REQUIRED CONFIG HINTS /usr/lib/llvm-22/lib/cmake/lld)
+find_library(STEPWELL_ONNX_PROTO onnx_proto REQUIRED)
+find_library(STEPWELL_PROTOBUF protobuf REQUIRED)
 list(APPEND CMAKE_MODULE_PATH ${MLIR_CMAKE_DIR} ${LLVM_CMAKE_DIR})
 include(TableGen)
 include(AddLLVM)
@@ -10,6 +12,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(stepwell_compiler STATIC ${sources})
 target_include_directories(stepwell_compiler SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS})
 target_link_libraries(stepwell_compiler PRIVATE stepwell_module_file lldELF lldCommon
+                                                ${STEPWELL_ONNX_PROTO} ${STEPWELL_PROTOBUF}
                                         PUBLIC MLIR LLVM)
 # -O1 would shorten a long compile, but doubles the build, for which CI has no room. Only what
 # loops over users' data is optimised.

@@ -5,7 +5,7 @@
 #include "compiler/Diagnostics.h"
 #include "compiler/HAL/Serialize.h"
 #include "compiler/HAL/Shaders.h"
-#include "compiler/Input/Reader.h"
+#include "compiler/Input/Onnx/Onnx.h"
 #include "compiler/Pipeline.h"
 #include "compiler/Registration.h"
 #include "compiler/Target/Target.h"
@@ -33,7 +33,7 @@ public:
     FailureOr<std::optional<CodeForm>> form = parseEmit();
     if (failed(from) || failed(to) || failed(form))
       return failure();
-    program = readProgram(source, name, sources, &context);
+    program = readProgram(source, name, sources, &context, options.pinned);
     if (!program)
       return failure();
 
@@ -217,6 +217,8 @@ CompileResult compileIn(MLIRContext &context, StringRef source, StringRef source
     result.diagnostics = "error: a pass failed without saying why; this is a bug in Stepwell\n";
   return result;
 }
+
+bool isOnnxModel(std::string_view source) { return from_onnx::looksLikeModel(source); }
 
 std::string applyMlirFlags(const std::vector<std::string> &flags) {
   if (flags.empty())

@@ -3,6 +3,8 @@
 #ifndef STEPWELL_COMPILER_COMPILER_H
 #define STEPWELL_COMPILER_COMPILER_H
 
+#include <cstdint>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -19,6 +21,8 @@ struct CompileOptions {
   std::string to;
   /// `--emit`: what to give in place of a module.
   std::string emit;
+  /// `--dim`: the named sizes of an ONNX model that are to be static.
+  std::map<std::string, int64_t> pinned;
 };
 
 struct CompiledVariant {
@@ -42,6 +46,8 @@ struct CompileResult {
 /// the process prints that and exits with 1.
 CompileResult compile(std::string_view source, const std::string &sourceName,
                       const CompileOptions &options);
+
+bool isOnnxModel(std::string_view source);
 
 /// Applies MLIR's own `--mlir-*` flags (IR printing, timing, threading) to this process. Call it
 /// at most once, before `compile`. Returns an error message, or an empty string.

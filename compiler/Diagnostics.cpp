@@ -52,8 +52,7 @@ void DiagnosticCollector::print(const Diagnostic &diagnostic, StringRef severity
     message = message.substr(0, kLongestMessage) + "...";
   auto position = diagnostic.getLocation()->findInstanceOf<FileLineColLoc>();
   if (position)
-    text += (position.getLine() == 0 ? position.getFilename().str() : describeLocation(position)) +
-            ": ";
+    text += describeLocation(position) + ": ";
   text += severity.str() + ": " + message + "\n";
   if (position)
     text += quote(sources, position);

@@ -20,6 +20,8 @@ build liblld-22-dev -
 build llvm-22-dev -
 build libmlir-22-dev -
 build mlir-22-tools -
+build libonnx-dev -
+build libprotobuf-dev -
 build libvulkan-dev -
 build libxxhash-dev -
 build libzstd-dev -

@@ -66,7 +66,7 @@ SmallVector<sw::ValueSignatureAttr> describePorts(ArrayRef<Port> ports) {
     next += count;
     return sw::ValueSignatureAttr::get(port.type.getContext(), port.name, port.type,
                                        llvm::to_vector(llvm::seq(next - count, next)),
-                                       SmallVector<int64_t>(count, -1));
+                                       SmallVector<int64_t>(count, -1), ArrayAttr());
   });
 }
 

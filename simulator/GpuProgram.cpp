@@ -6,9 +6,8 @@
 namespace stepwell::sim {
 
 OwningOpRef<ModuleOp> compileToThreads(MLIRContext &context, StringRef source, StringRef name,
-                                       const std::string &target, std::string &diagnostics) {
+                                       const CompileOptions &options, std::string &diagnostics) {
   OwningOpRef<ModuleOp> threads;
-  CompileOptions options{.targets = {target}};
   auto run = [&](ModuleOp program, ArrayRef<Phase> phases) {
     PassManager pm(&context);
     pm.enableVerifier(false);

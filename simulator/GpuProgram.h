@@ -4,6 +4,7 @@
 #ifndef STEPWELL_SIMULATOR_GPUPROGRAM_H
 #define STEPWELL_SIMULATOR_GPUPROGRAM_H
 
+#include "compiler/Compiler.h"
 #include "compiler/Dialect/Sw.h"
 
 namespace stepwell::sim {
@@ -11,7 +12,7 @@ namespace stepwell::sim {
 /// A program that already has per-thread code is given back as it is. On failure it gives null, and
 /// `diagnostics` has the error.
 OwningOpRef<ModuleOp> compileToThreads(MLIRContext &context, StringRef source, StringRef name,
-                                       const std::string &target, std::string &diagnostics);
+                                       const CompileOptions &options, std::string &diagnostics);
 
 } // namespace stepwell::sim
 

@@ -64,9 +64,10 @@ public:
     };
   }
 
-  LogicalResult read(StringRef source, StringRef name, std::string &diagnostics) {
+  LogicalResult read(StringRef source, StringRef name, const PinnedSizes &pinned,
+                     std::string &diagnostics) {
     DiagnosticCollector collector(&context, sources, diagnostics);
-    written = readProgram(source, name, sources, &context);
+    written = readProgram(source, name, sources, &context, pinned);
     if (!written)
       return failure();
     std::string complaint;
@@ -91,7 +92,8 @@ public:
 
   LogicalResult compile(StringRef source, StringRef name, const ReferenceOptions &given,
                         std::string &diagnostics) {
-    written = compileToThreads(context, source, name, given.target, diagnostics);
+    written = compileToThreads(context, source, name,
+                               {.targets = {given.target}, .pinned = given.pinned}, diagnostics);
     if (!written)
       return failure();
     try {
@@ -278,7 +280,7 @@ std::unique_ptr<ReferenceProgram> ReferenceProgram::read(std::string_view source
                                                          const ReferenceOptions &options,
                                                          std::string &diagnostics) {
   auto program = std::make_unique<InterpretedProgram>(options);
-  if (failed(options.target.empty() ? program->read(source, name, diagnostics)
+  if (failed(options.target.empty() ? program->read(source, name, options.pinned, diagnostics)
                                     : program->compile(source, name, options, diagnostics)))
     return nullptr;
   return program;

@@ -20,6 +20,8 @@ struct ReferenceOptions {
   void (*print)(std::string_view) = nullptr;
   /// If there is one, the program is compiled for this GPU, and its threads are simulated.
   std::string target;
+  /// As in `CompileOptions`.
+  std::map<std::string, int64_t> pinned;
   /// How to launch a `gpu.func` that the program does not. Each is empty, or has x, y and z.
   std::vector<int64_t> grid;
   std::vector<int64_t> block;

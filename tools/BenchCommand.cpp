@@ -129,7 +129,9 @@ bool bench(const Tool &tool, const Arguments &arguments) {
   ValueList given = readInputs(
       function.info(), listInputs(arguments, function.info()),
       loaded.module->hasOptionalInputs() ? MissingInputs::Zeros : MissingInputs::Allow, allocator);
-  NamedSizes sizes = chooseSizes(function.info(), given, arguments.all(kDimFlag));
+  NamedSizes sizes =
+      chooseSizes(function.info(), given,
+                  loaded.areDimsPinned ? std::vector<std::string>() : arguments.all(kDimFlag));
   std::vector<Value> inputs = completeInputs(function.info(), given, sizes, allocator);
   ResultHandler handler(arguments, function.info(), allocator);
   if (handler.takesStandardOutput())

@@ -14,12 +14,14 @@ add_library(stepwell_tools STATIC
   InputFile.cpp
   Loading.cpp
   Npy.cpp
+  Npz.cpp
   OutputFile.cpp
   Printing.cpp
   RandomInputs.cpp
   Results.cpp
   RunCommand.cpp
   Runtime.cpp
+  TensorProto.cpp
   Tool.cpp
   Value.cpp
   ValueList.cpp

@@ -5,6 +5,8 @@
 
 #include "tools/Tool.h"
 
+#include <map>
+
 namespace stepwell::tools {
 
 Command runCommand();
@@ -18,6 +20,8 @@ Command bisectCommand();
 Command targetsCommand();
 Module interpret(InputFile::Contents source, const std::string &sourceName,
                  const Arguments &arguments);
+/// Empty unless `source` is an ONNX model.
+std::map<std::string, int64_t> readPinnedSizes(const Arguments &arguments, std::string_view source);
 bool isDesign(std::string_view source);
 extern const CompilerHooks kCompilerHooks;
 

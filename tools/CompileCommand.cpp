@@ -20,11 +20,12 @@ std::string optionValue(const Arguments &arguments, const Flag &flag) {
   return value.value_or("");
 }
 
-CompileOptions readOptions(const Arguments &arguments) {
+CompileOptions readOptions(const Arguments &arguments, std::string_view source) {
   return {.targets = arguments.all(kTargetFlag),
           .from = optionValue(arguments, kCompileFromFlag),
           .to = optionValue(arguments, kCompileToFlag),
-          .emit = optionValue(arguments, kEmitFlag)};
+          .emit = optionValue(arguments, kEmitFlag),
+          .pinned = readPinnedSizes(arguments, source)};
 }
 
 CompileResult compileOrThrow(std::string_view source, const std::string &sourceName,
@@ -44,7 +45,7 @@ void configure(const Arguments &arguments) {
 
 std::string compileToModule(std::string_view source, const std::string &sourceName,
                             const Arguments &arguments) {
-  return compileOrThrow(source, sourceName, readOptions(arguments)).output;
+  return compileOrThrow(source, sourceName, readOptions(arguments, source)).output;
 }
 
 std::string describeNeeds(const std::vector<CompiledVariant> &variants) {
@@ -64,7 +65,6 @@ std::string describeNeeds(const std::vector<CompiledVariant> &variants) {
 
 bool compileFile(const Tool &, const Arguments &arguments) {
   std::string path = singleFile(arguments);
-  CompileOptions options = readOptions(arguments);
   std::string destination = optionValue(arguments, kOutputFileFlag);
   if (replacesFile(destination, path))
     throw Error("-o names the program itself, " + quote(path) + ", which would be lost");
@@ -73,7 +73,9 @@ bool compileFile(const Tool &, const Arguments &arguments) {
   InputFile::Contents source = input.mapToEnd();
   if (looksLikeModule(source.bytes))
     throw Error(quote(input.name()) + " is already a compiled module, not a program");
-  CompileResult result = compileOrThrow(source.bytes, input.name(), options);
+  refuseDimsUnlessPinned(arguments, isOnnxModel(source.bytes));
+  CompileResult result =
+      compileOrThrow(source.bytes, input.name(), readOptions(arguments, source.bytes));
 
   bool isBinary = result.output.find('\0') != std::string::npos;
   if (destination.empty() && isBinary)
@@ -90,8 +92,18 @@ bool compileFile(const Tool &, const Arguments &arguments) {
 
 } // namespace
 
+std::map<std::string, int64_t> readPinnedSizes(const Arguments &arguments,
+                                               std::string_view source) {
+  std::map<std::string, int64_t> pinned;
+  if (isOnnxModel(source))
+    for (const std::string &dim : arguments.all(kDimFlag))
+      pinned.insert_or_assign(parseDim(dim).first, parseDim(dim).second);
+  return pinned;
+}
+
 const CompilerHooks kCompilerHooks = {.configure = configure,
                                       .compile = compileToModule,
+                                      .isModel = isOnnxModel,
                                       .isDesign = isDesign,
                                       .interpret = interpret,
                                       .simulateNpu = simulateNpu,
@@ -104,7 +116,7 @@ Command compileCommand() {
           .details = "The phases are input, flow, stream, codegen and hal. Without -o, MLIR and\n"
                      "other text goes to standard output.\n",
           .flags = {&kOutputFileFlag, &kTargetFlag, &kCompileToFlag, &kCompileFromFlag, &kEmitFlag,
-                    &kMlirFlags},
+                    &kDimFlag, &kMlirFlags},
           .examples = {"FILE -o model.swm",
                        "FILE --target=cpu:x86-64-v3 --target=cpu:aarch64 -o model.swm",
                        "FILE --compile-to=flow", "FILE --emit=asm -o model.s"},

@@ -57,4 +57,17 @@ std::vector<std::pair<std::string, std::string>> parameterFiles(const Arguments 
   return files;
 }
 
+std::pair<std::string, int64_t> parseDim(const std::string &dim) {
+  size_t equals = dim.rfind('=');
+  if (equals == std::string::npos)
+    throw Error("--dim takes NAME=N, but got " + quote(dim));
+  std::string name = dim.substr(0, equals);
+  return {name, parseInteger(dim.substr(equals + 1), 0, INT64_MAX, "--dim=" + name)};
+}
+
+void refuseDimsUnlessPinned(const Arguments &arguments, bool arePinned) {
+  if (!arePinned && arguments.last(kDimFlag))
+    throw Error("here --dim pins the named sizes of an ONNX model, but this file is none");
+}
+
 } // namespace stepwell::tools

@@ -86,6 +86,11 @@ std::string singleFile(const Arguments &arguments);
 /// The scope and the file of each `--parameters`.
 std::vector<std::pair<std::string, std::string>> parameterFiles(const Arguments &arguments);
 
+/// Splits a value of `--dim`.
+std::pair<std::string, int64_t> parseDim(const std::string &dim);
+/// For a command in which `--dim` can only pin the sizes of an ONNX model.
+void refuseDimsUnlessPinned(const Arguments &arguments, bool arePinned);
+
 } // namespace stepwell::tools
 
 #endif // STEPWELL_TOOLS_FLAGS_H

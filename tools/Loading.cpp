@@ -139,8 +139,9 @@ LoadedModule loadOrCompile(const Tool &tool, const Arguments &arguments, Device 
   checkSimulatorFlags(arguments, isDesign, isDesign || needsNpu);
   if (isDesign)
     return {loadDesign(tool, arguments, file.name(), source)};
+  bool isModel = tool.compiler && tool.compiler->isModel(source.bytes);
   if (isInterpreted(arguments) && !needsNpu)
-    return {loadInterpreted(tool, arguments, file.name(), source, isModule)};
+    return {loadInterpreted(tool, arguments, file.name(), source, isModule), 0, isModel};
   if (isModule) {
     // The runtime maps a file's constants. A stream can be read only once, so it is copied.
     bool isFile = path != "-" && file.remaining();
@@ -169,7 +170,8 @@ LoadedModule loadOrCompile(const Tool &tool, const Arguments &arguments, Device 
   auto load = [&](const Device &chosen) {
     return withContext(quote(file.name()), [&] { return loadModuleBytes(chosen, bytes); });
   };
-  return {needsNpu ? loadOnNpu(tool, arguments, device, load) : load(device), milliseconds};
+  return {needsNpu ? loadOnNpu(tool, arguments, device, load) : load(device), milliseconds,
+          isModel};
 }
 
 } // namespace

@@ -34,6 +34,8 @@ struct LoadedModule {
   Module module;
   /// Zero if the file was a module already.
   double compileMilliseconds = 0;
+  /// Whether `--dim` has made sizes static.
+  bool areDimsPinned = false;
 };
 
 /// Loads the file at `path`, which is compiled first if its content is not a module's, and gives it

@@ -2,9 +2,9 @@
 
 #include "tools/RandomInputs.h"
 
-#include "tools/CommandLine.h"
 #include "tools/Element.h"
 #include "tools/Error.h"
+#include "tools/Flags.h"
 
 #include <algorithm>
 #include <cstring>
@@ -32,10 +32,7 @@ auto findSize(auto &sizes, const std::string &name) {
 }
 
 void applyDim(const sw_function_info &function, const std::string &dim, NamedSizes &sizes) {
-  size_t equals = dim.rfind('=');
-  if (equals == std::string::npos)
-    throw Error("--dim takes NAME=N, but got " + quote(dim));
-  std::string name = dim.substr(0, equals);
+  auto [name, size] = parseDim(dim);
   auto entry = findSize(sizes, name);
   if (entry == sizes.end()) {
     std::vector<std::string> names;
@@ -44,7 +41,7 @@ void applyDim(const sw_function_info &function, const std::string &dim, NamedSiz
     throw Error(std::string("@") + function.name + " has no dynamic size named " + quote(name) +
                 (names.empty() ? "; all its sizes are static" : "; it has " + join(names)));
   }
-  entry->second = parseInteger(dim.substr(equals + 1), 0, INT64_MAX, "--dim=" + name);
+  entry->second = size;
 }
 
 /// Floats lie between -1 and 1. Integers are small and positive, which suits a divisor, a shift or

@@ -48,6 +48,7 @@ public:
                                       arguments.integer(kStepLimitFlag, 1, INT64_MAX).value_or(0)),
                                   .print = arguments.isOn(kJsonFlag) ? printAside : print,
                                   .target = arguments.last(kTargetFlag).value_or(""),
+                                  .pinned = readPinnedSizes(arguments, source.bytes),
                                   .grid = readSizes(arguments, kGridFlag),
                                   .block = readSizes(arguments, kBlockFlag),
                                   .counters = statsPath && !holdsDesigns ? &counters : nullptr,

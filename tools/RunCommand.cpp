@@ -12,7 +12,9 @@ namespace {
 bool run(const Tool &tool, const Arguments &arguments) {
   std::string path = singleFile(arguments);
   Device device = openDevice(arguments);
-  Module module = loadFile(tool, arguments, device, path).module;
+  LoadedModule loaded = loadFile(tool, arguments, device, path);
+  refuseDimsUnlessPinned(arguments, loaded.areDimsPinned);
+  const Module &module = loaded.module;
   Callable function = findFunction(arguments, module);
 
   std::vector<Value> inputs;
@@ -46,8 +48,9 @@ Command runCommand() {
               "  2x2xf32           zeros\n"
               "  5                 a scalar\n"
               "  2x2xf32=@a.bin    raw bytes; +a.bin goes on from the last read\n"
-              "  @a.npy            the first array; +a.npy is the next and *a.npy all the rest\n",
-          .flags = withCallingFlags(withSimulatorFlags({&kGridFlag, &kBlockFlag})),
+              "  @a.npy            the first array; +a.npy is the next and *a.npy all the rest\n"
+              "  @a.npz, @a.pb     all the arrays, by their names; a tensor of ONNX's\n",
+          .flags = withCallingFlags(withSimulatorFlags({&kDimFlag, &kGridFlag, &kBlockFlag})),
           .examples = {"FILE --input=2x3xf32=1,2,3,4,5,6 --input=3x2xf32=0.5",
                        "FILE --function=matmul --input=@a.npy --input=@b.npy --output=@c.npy",
                        "FILE --input=@a.npy --input=@b.npy --expected_output=@c.npy"},

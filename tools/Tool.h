@@ -20,6 +20,8 @@ struct CompilerHooks {
   /// Gives the bytes of a module file.
   std::string (*compile)(std::string_view source, const std::string &sourceName,
                          const Arguments &arguments);
+  /// Whether the source is an ONNX model, whose sizes `--dim` pins.
+  bool (*isModel)(std::string_view source);
   /// Whether the source is that of `aie.device` designs, which only the simulator runs.
   bool (*isDesign)(std::string_view source);
   /// Reads designs, or a program for `--device=reference` or for `--device=sim` with its one

@@ -60,6 +60,32 @@ Entry findName(const sw_function_info &function, const std::string &text) {
               (names.empty() ? ", whose inputs have no names" : ", which has " + join(names)));
 }
 
+/// Gives an entry for each array of a .npz file. One with the name of one of `infos` takes that
+/// place. A named entry takes the array of its own name, or the only one.
+std::vector<Entry> openArchive(const Entry &entry, Infos infos, ValueReader &reader) {
+  std::vector<ValueReader::Member> members = reader.listMembers(entry.text);
+  if (members.empty())
+    return {entry};
+  std::vector<Entry> entries;
+  for (const ValueReader::Member &member : members) {
+    auto named = std::ranges::find(infos, member.name, &sw_value_info::name);
+    std::optional<size_t> place;
+    if (named != infos.end())
+      place = named - infos.begin();
+    if (entry.place && (place == entry.place || members.size() == 1))
+      return {{member.text, entry.place}};
+    // `savez` calls an array with no name arr_0, arr_1 and so on.
+    if (!entry.place && !place && !member.name.starts_with("arr_"))
+      throw Error(quote(entry.text.substr(1)) + " holds " + quote(member.name) +
+                  ", but the function has no value of that name");
+    entries.push_back({member.text, place});
+  }
+  if (entry.place)
+    throw Error(quote(entry.text.substr(1)) + " holds no array named " +
+                quote(infos[*entry.place]->name));
+  return entries;
+}
+
 /// Reads each entry into its place, in the order written, which is the order that `+` follows.
 /// `readOne` gets a text and its place. Returns how many values there were, surplus included.
 template <typename ReadOne>
@@ -102,18 +128,19 @@ ValueList readInputs(const sw_function_info &function, const std::vector<std::st
   };
 
   std::vector<Entry> entries;
+  ValueReader reader(allocator);
   for (const std::string &text : texts) {
-    Entry entry = findName(function, text);
-    if (entry.place && std::ranges::count(entries, entry.place, &Entry::place) > 0)
-      throw Error("the input " + quote(arguments[*entry.place]->name) + " is given twice");
-    entries.push_back(std::move(entry));
+    for (Entry &entry : openArchive(findName(function, text), arguments, reader)) {
+      if (entry.place && std::ranges::count(entries, entry.place, &Entry::place) > 0)
+        throw Error("the input " + quote(arguments[*entry.place]->name) + " is given twice");
+      entries.push_back(std::move(entry));
+    }
   }
   // A missing input would otherwise show as a wrong type in the one after it.
   if (std::ranges::none_of(entries, &Entry::isManyArrays))
     checkCount(entries.size());
 
   ValueList values(arguments.size());
-  ValueReader reader(allocator);
   checkCount(readEntries(entries, values.size(), reader, [&](const std::string &text, size_t i) {
     Type wanted = Type::of(*arguments[i]);
     auto check = [&](const Type &given) {
@@ -139,10 +166,12 @@ ValueList readInputs(const sw_function_info &function, const std::vector<std::st
 
 ValueList readExpectedOutputs(const sw_function_info &function,
                               const std::vector<std::string> &texts, const Allocator &allocator) {
-  std::vector<Entry> entries(texts.size());
-  std::ranges::transform(texts, entries.begin(), [](const std::string &t) { return Entry{t}; });
-  ValueList values(function.result_count);
+  std::vector<Entry> entries;
   ValueReader reader(allocator);
+  for (const std::string &text : texts)
+    for (Entry &entry : openArchive({text}, {function.results, function.result_count}, reader))
+      entries.push_back(std::move(entry));
+  ValueList values(function.result_count);
   size_t count =
       readEntries(entries, values.size(), reader, [&](const std::string &text, size_t i) {
         if (text == "(ignored)")

@@ -5,6 +5,8 @@
 #include "tools/Element.h"
 #include "tools/Error.h"
 #include "tools/Npy.h"
+#include "tools/Npz.h"
+#include "tools/TensorProto.h"
 
 #include <algorithm>
 #include <array>
@@ -145,9 +147,36 @@ Value ValueReader::read(std::string_view text, sw_element_type untyped, const Ty
 
 bool ValueReader::hasMore(const std::string &path) { return !findFile("+" + path).peek(1).empty(); }
 
+std::vector<ValueReader::Member> ValueReader::listMembers(std::string_view text) {
+  if (text.find_first_of("@*") != 0)
+    return {};
+  // A pipe can be opened only once.
+  std::string path(text.substr(1));
+  try {
+    if (!peeked.contains(path))
+      peeked.emplace(path, openFile(path));
+  } catch (const Error &) {
+    // `read` reports it, with the value that it was meant for.
+    return {};
+  }
+  InputFile &file = peeked.at(path);
+  if (!startsWithNpz(file))
+    return {};
+  std::vector<Member> members;
+  for (NpzMember &member : readNpz(file)) {
+    std::string name = path + "[" + member.name + "]";
+    members.push_back({member.name, "+" + name});
+    files.insert_or_assign(name, InputFile::fromBytes(name, std::move(member.bytes)));
+  }
+  peeked.erase(path);
+  return members;
+}
+
 InputFile &ValueReader::findFile(std::string_view reference) {
   std::string path(reference.substr(1));
-  if (reference.starts_with('@') || !files.contains(path))
+  if (auto opened = peeked.extract(path))
+    files.insert_or_assign(path, std::move(opened.mapped()));
+  else if (reference.starts_with('@') || !files.contains(path))
     files.insert_or_assign(path, openFile(path));
   return files.at(path);
 }
@@ -155,6 +184,8 @@ InputFile &ValueReader::findFile(std::string_view reference) {
 Value ValueReader::readFile(std::string_view reference, const std::optional<Type> &type,
                             sw_element_type wanted, const TypeCheck &check) {
   InputFile &file = findFile(reference);
+  if (!type && startsWithTensorProto(file))
+    return readTensorProto(file, check, allocator);
   // Reading a .npy file as raw bytes would silently take its header for elements.
   NpyHeader header =
       type && !startsWithNpy(file) ? NpyHeader{.type = *type} : readNpyHeader(file, wanted);

@@ -34,6 +34,14 @@ public:
   /// Whether `+path` has anything left to read.
   bool hasMore(const std::string &path);
 
+  /// An array of a .npz file, and a text that `read` takes for it.
+  struct Member {
+    std::string name;
+    std::string text;
+  };
+  /// Empty unless `text` names such a file.
+  std::vector<Member> listMembers(std::string_view text);
+
 private:
   /// `reference` is a path after `@`, `+` or `*`.
   InputFile &findFile(std::string_view reference);
@@ -43,6 +51,8 @@ private:
   Allocator allocator;
   FileOpener openFile;
   std::map<std::string, InputFile> files;
+  /// Those that are open, but of which nothing has been read.
+  std::map<std::string, InputFile> peeked;
 };
 
 } // namespace stepwell::tools

@@ -43,7 +43,7 @@ void recordOwnSignature(func::FuncOp function) {
       symbol = symbolCount++;
     return sw::ValueSignatureAttr::get(type.getContext(), "",
                                        tensor.clone(getNameableType(tensor.getElementType())),
-                                       symbols, SmallVector<int64_t>(symbols.size(), -1));
+                                       symbols, SmallVector<int64_t>(symbols.size(), -1), {});
   };
   auto arguments = llvm::map_to_vector(function.getArgumentTypes(), describe);
   auto results = llvm::map_to_vector(function.getResultTypes(), describe);

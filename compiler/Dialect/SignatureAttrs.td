@@ -4,10 +4,11 @@ def Sw_ValueSignatureAttr : Sw_Attr<"ValueSignature", "value"> {
   let summary = "An argument or a result, as callers see it";
   let description = [{
     `symbols` and `suggestions` have an entry for each dynamic size. Sizes with one symbol must
-    agree. A suggestion is the only size that can work, or -1.
+    agree. A suggestion is the only size that can work, or -1. `size_names` is absent, or has a
+    string for each too, which is empty for a size that the program has not named.
   }];
   let parameters = (ins StringRefParameter<>:$name, "::mlir::Type":$type, Sw_Integers:$symbols,
-                        Sw_Integers:$suggestions);
+                        Sw_Integers:$suggestions, OptionalParameter<"::mlir::ArrayAttr">:$size_names);
   let genVerifyDecl = 1;
 }
 

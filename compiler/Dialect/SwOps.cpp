@@ -100,6 +100,8 @@ std::string stepwell::describeLocation(Location location) {
   auto position = location->findInstanceOf<FileLineColLoc>();
   if (!position)
     return "<unknown>";
+  if (position.getLine() == 0)
+    return position.getFilename().str();
   return (position.getFilename().strref() + ":" + Twine(position.getLine()) + ":" +
           Twine(position.getColumn()))
       .str();

@@ -86,7 +86,11 @@ FailureOr<std::string> serializeCode(ModuleOp variant, CodeForm form) {
                            : serializeHostCode(variant, form);
 }
 
-std::string nameSymbol(int64_t symbol) { return "d" + std::to_string(symbol); }
+std::string nameSize(sw::ValueSignatureAttr value, size_t dynamic) {
+  StringRef own =
+      value.getSizeNames() ? cast<StringAttr>(value.getSizeNames()[dynamic]).strref() : "";
+  return own.empty() ? "d" + std::to_string(value.getSymbols()[dynamic]) : own.str();
+}
 
 std::vector<ValueSignature> describeValues(ArrayRef<sw::ValueSignatureAttr> values) {
   std::vector<ValueSignature> signatures;
@@ -103,8 +107,8 @@ std::vector<ValueSignature> describeValues(ArrayRef<sw::ValueSignatureAttr> valu
         continue;
       }
       int64_t suggestion = value.getSuggestions()[dynamic];
-      signature.dimensions.push_back({SW_DYNAMIC, nameSymbol(value.getSymbols()[dynamic++]),
-                                      suggestion < 0 ? SW_DYNAMIC : suggestion});
+      signature.dimensions.push_back(
+          {SW_DYNAMIC, nameSize(value, dynamic++), suggestion < 0 ? SW_DYNAMIC : suggestion});
     }
   }
   return signatures;

@@ -20,7 +20,8 @@ std::unique_ptr<llvm::Module> translateToLLVM(ModuleOp code, llvm::LLVMContext &
 
 /// Arguments or results as a module file has them, and its name for a dynamic size's symbol.
 std::vector<ValueSignature> describeValues(ArrayRef<sw::ValueSignatureAttr> values);
-std::string nameSymbol(int64_t symbol);
+/// What `--dim` calls a value's dynamic size of that number.
+std::string nameSize(sw::ValueSignatureAttr value, size_t dynamic);
 
 enum class CodeForm { LLVM, Assembly, SharedObject, Spirv, Aie };
 

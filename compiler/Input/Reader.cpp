@@ -1,6 +1,7 @@
 #include "compiler/Input/Reader.h"
 
 #include "compiler/Input/OldSpellings.h"
+#include "compiler/Input/Onnx/Onnx.h"
 #include "compiler/Input/PastedText.h"
 #include "compiler/Input/TextLimits.h"
 
@@ -18,14 +19,22 @@
 
 namespace stepwell {
 
+std::optional<std::string> explainLfsPointer(StringRef bytes) {
+  if (!bytes.starts_with("version https://git-lfs"))
+    return std::nullopt;
+  return "is a pointer of Git LFS, and not the file itself; fetch that with `git lfs pull`";
+}
+
 StringRef getExportAdvice(StringRef dialect) {
   return llvm::StringSwitch<StringRef>(dialect)
       .Cases(
           {"stablehlo", "mhlo", "chlo", "vhlo"},
           "export linalg on tensors instead, with `stablehlo-opt --stablehlo-legalize-to-linalg`")
-      .Cases(
-          {"torch", "torch_c", "tm_tensor"},
-          "export linalg on tensors instead, with torch-mlir's `output_type=\"linalg-on-tensors\"`")
+      .Cases({"torch", "torch_c", "tm_tensor"},
+             "export linalg on tensors instead, with torch-mlir's "
+             "`output_type=\"linalg-on-tensors\"`, "
+             "or lower this file with `torch-mlir-opt "
+             "--torch-backend-to-linalg-on-tensors-backend-pipeline`")
       .Default("export the program as linalg on tensors instead, with the `func`, `linalg`, "
                "`tensor`, `arith` and `math` dialects of MLIR 22");
 }
@@ -293,8 +302,19 @@ OwningOpRef<ModuleOp> parseProgram(StringRef bytes, StringRef name, llvm::Source
 }
 
 OwningOpRef<ModuleOp> readProgram(StringRef bytes, StringRef name, llvm::SourceMgr &sources,
-                                  MLIRContext *context) {
-  OwningOpRef<ModuleOp> program = parseProgram(bytes, name, sources, context);
+                                  MLIRContext *context, const PinnedSizes &pinned) {
+  if (std::optional<std::string> pointer = explainLfsPointer(bytes)) {
+    emitError(UnknownLoc::get(context)) << name << " " << *pointer;
+    return nullptr;
+  }
+  bool isModel = from_onnx::looksLikeModel(bytes);
+  bool isTorchText = !isModel && from_onnx::prepareForTorchText(bytes, context);
+  OwningOpRef<ModuleOp> program = isModel ? from_onnx::importModel(bytes, name, pinned, context)
+                                          : parseProgram(bytes, name, sources, context);
+  if (program && isTorchText)
+    program = from_onnx::importTorchModule(*program, name);
+  if (isModel)
+    return program && succeeded(verifyProgram(*program)) ? std::move(program) : nullptr;
   // A log whose dumps are functions parses, and only the verifier finds them repeated.
   bool isBinary = isBytecode(llvm::MemoryBufferRef(bytes, name));
   ScopedDiagnosticHandler handler(

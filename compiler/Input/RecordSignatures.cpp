@@ -4,12 +4,14 @@
 
 #include "compiler/Dialect/ElementTypes.h"
 #include "compiler/Input/Passes.h"
+#include "compiler/Input/Reader.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "llvm/ADT/EquivalenceClasses.h"
+#include "llvm/Support/Regex.h"
 
 namespace stepwell {
 #define GEN_PASS_DEF_RECORDSIGNATURESPASS
@@ -46,8 +48,7 @@ static Size trace(Size size) {
 
 /// The parser keeps an argument's name in its location.
 static StringRef findName(func::FuncOp function, BlockArgument argument) {
-  if (auto name =
-          function.getArgAttrOfType<StringAttr>(argument.getArgNumber(), "ml_program.identifier"))
+  if (auto name = function.getArgAttrOfType<StringAttr>(argument.getArgNumber(), kNameAttr))
     return name;
   auto named = dyn_cast<NameLoc>(argument.getLoc());
   return named ? named.getName().strref() : "";
@@ -74,11 +75,15 @@ public:
     }
     for (auto [size, value] : fixed)
       required[classes.getOrInsertLeaderValue(size)] = value;
+    for (BlockArgument argument : function.getArguments())
+      addNames(argument,
+               function.getArgAttrOfType<ArrayAttr>(argument.getArgNumber(), kSizeNamesAttr));
   }
 
   sw::ValueSignatureAttr describe(StringRef name, Value value, Type declared) {
     SmallVector<int64_t> symbols;
     SmallVector<int64_t> suggestions;
+    SmallVector<StringRef> own;
     auto type = dyn_cast<RankedTensorType>(declared);
     for (int64_t i = 0; type && i < type.getRank(); ++i) {
       if (!type.isDynamicDim(i))
@@ -86,11 +91,28 @@ public:
       Size leader = classes.getOrInsertLeaderValue(trace({value, i}));
       symbols.push_back(numbers.try_emplace(leader, numbers.size()).first->second);
       suggestions.push_back(required.lookup_or(leader, -1));
+      own.push_back(names.lookup(leader));
     }
-    return sw::ValueSignatureAttr::get(value.getContext(), name, declared, symbols, suggestions);
+    return sw::ValueSignatureAttr::get(
+        value.getContext(), name, declared, symbols, suggestions,
+        names.empty() ? ArrayAttr() : Builder(value.getContext()).getStrArrayAttr(own));
   }
 
 private:
+  /// A class takes the first name that any of its sizes has, unless another class has taken that.
+  void addNames(Value argument, ArrayAttr given) {
+    auto type = dyn_cast<RankedTensorType>(argument.getType());
+    for (int64_t i = 0; given && type && i < type.getRank(); ++i) {
+      size_t dynamic = type.isDynamicDim(i) ? type.getDynamicDimIndex(i) : given.size();
+      auto name = dynamic < given.size() ? dyn_cast<StringAttr>(given[dynamic]) : nullptr;
+      // Sizes without names are called d0, d1 and so on.
+      if (name && !name.empty() && !llvm::Regex("^d[0-9]+$").match(name) &&
+          !llvm::is_contained(llvm::make_second_range(names), name.strref()))
+        names.try_emplace(classes.getOrInsertLeaderValue({argument, i}), name);
+    }
+  }
+
+  DenseMap<Size, StringRef> names;
   llvm::EquivalenceClasses<Size> classes;
   DenseMap<Size, int64_t> required;
   DenseMap<Size, int64_t> numbers;
@@ -106,8 +128,10 @@ struct RecordSignatures : impl::RecordSignaturesPassBase<RecordSignatures> {
       arguments.push_back(symbols.describe(findName(function, argument), argument, type));
     SmallVector<sw::ValueSignatureAttr> results;
     for (auto [result, type] :
-         llvm::zip(function.front().getTerminator()->getOperands(), declared.getResults()))
-      results.push_back(symbols.describe("", result, type));
+         llvm::zip(function.front().getTerminator()->getOperands(), declared.getResults())) {
+      auto name = function.getResultAttrOfType<StringAttr>(results.size(), kNameAttr);
+      results.push_back(symbols.describe(name ? name.strref() : "", result, type));
+    }
     function->setAttr(
         sw::SwDialect::kSignatureAttr,
         sw::SignatureAttr::get(&getContext(), function.getName(), arguments, results));

@@ -134,10 +134,11 @@ ArrayRef<Array> Inputs::get(sw::SignatureAttr signature) {
     size_t dynamic = 0;
     for (int64_t &size : llvm::make_filter_range(sizes, ShapedType::isDynamic)) {
       int64_t symbol = argument.getSymbols()[dynamic];
+      std::string name = nameSize(argument, dynamic);
       size = argument.getSuggestions()[dynamic++];
-      hasMadeUpIntegers |= size < 0 && !user.sizes.contains(nameSymbol(symbol));
+      hasMadeUpIntegers |= size < 0 && !user.sizes.contains(name);
       size = size < 0 ? chooseSize(symbol, argument.getSymbols().size()) : size;
-      size = user.sizes.try_emplace(nameSymbol(symbol), size).first->second;
+      size = user.sizes.try_emplace(name, size).first->second;
     }
     return sizes;
   };

@@ -249,7 +249,10 @@ def test_cores_start_before_the_sequence_writes(result_of, random_ints, seed):
 %amounts = aie.buffer(%c0_0) {sym_name = "amounts"} : memref<512xi32>
 %go = aie.lock(%c0_0, 9)"""
     clear = loop(
-        "j", 512, "%zero = arith.constant 0 : i32", "memref.store %zero, %amounts[%j] : memref<512xi32>"
+        "j",
+        512,
+        "%zero = arith.constant 0 : i32",
+        "memref.store %zero, %amounts[%j] : memref<512xi32>",
     )
     total = loop(
         "i",

@@ -129,9 +129,11 @@ private:
     auto add = [&](Value term, int64_t factor) {
       const LinearForm &other = findForm(term);
       form.constant = plus(form.constant, times(other.constant, factor));
-      for (auto [value, own] : other.terms)
-        if ((form.terms[value] = plus(form.terms[value], times(own, factor))) == 0)
+      for (auto [value, own] : other.terms) {
+        form.terms[value] = plus(form.terms[value], times(own, factor));
+        if (form.terms[value] == 0)
           form.terms.erase(value);
+      }
     };
     Operation *op = index.getDefiningOp();
     std::optional<int64_t> factor =

@@ -7,46 +7,24 @@
 #ifndef STEPWELL_COMPILER_INPUT_TOSA_LOWERING_H
 #define STEPWELL_COMPILER_INPUT_TOSA_LOWERING_H
 
-#include "compiler/Dialect/Index.h"
-#include "compiler/Dialect/Term.h"
+#include "compiler/Input/TensorBuilder.h"
 
 #include "mlir/Dialect/Tosa/IR/TosaOps.h"
 
 namespace stepwell::from_tosa {
 
-using Sizes = SmallVector<Index>;
-using Terms = ArrayRef<Term>;
+using namespace from_any;
 
-/// A ranked tensor of signless elements. Sizes that are certain to be equal are the same `Index`.
-struct Tensor {
-  Value value;
-  Sizes sizes;
-  bool isUnsigned = false;
-
-  int64_t getRank() const { return std::ssize(sizes); }
-  Type getElementType() const { return cast<ShapedType>(value.getType()).getElementType(); }
-  bool isFloat() const { return isa<FloatType>(getElementType()); }
-};
-
-/// An operand of a `linalg.generic`.
-struct Access {
-  Tensor tensor;
-  SmallVector<AffineExpr> indices;
-};
-
-class Lowering {
+class Lowering : public TensorBuilder {
 public:
-  explicit Lowering(Operation *root) : b(root), op(root) {}
+  explicit Lowering(Operation *root) : TensorBuilder(root), op(root) {}
 
-  /// Inserts before `op`, the op that is being lowered.
-  TermBuilder b;
+  /// The op that is being lowered, before which `b` inserts.
   Operation *op;
   bool hasFailed = false;
   /// What each lowered value stands for.
   DenseMap<Value, Tensor> tensors;
   DenseMap<Value, Sizes> shapes;
-  /// The casts that `convert` made, most of which end up unused.
-  SmallVector<Operation *> bridges;
 
   Tensor read(Value value);
   Tensor input(unsigned operand) { return read(op->getOperand(operand)); }
@@ -54,43 +32,11 @@ public:
   Term scalar(Value tensor);
   /// Without its sign.
   Type getResultElement(unsigned result = 0) const;
-  /// The tensor as a value of a type that TOSA's verifier would take for its own.
-  Value convert(const Tensor &tensor, Type type);
 
-  /// An error now if `condition` is known to be false, else a check at run time. As in `sw.assert`,
-  /// each "{}" stands for a value.
-  void require(Condition condition, const Twine &message, ArrayRef<Index> values = {});
-
-  Term constant(Type element, double number);
-  Term constant(TypedAttr attribute);
-  Term term(Index index) { return {b, index.get(b)}; }
-  Index index(Term integer) { return {b, integer.to(b.getIndexType()).get()}; }
-  AffineExpr loop(int64_t position) { return b.getAffineDimExpr(position); }
-  /// The first `count` loops.
-  SmallVector<AffineExpr> loops(int64_t count);
-
-  RankedTensorType getType(ArrayRef<Index> sizes, Type element);
-  Tensor empty(const Sizes &sizes, Type element);
-  Tensor filled(const Sizes &sizes, Term value);
-  Tensor reshape(const Tensor &x, const Sizes &sizes);
-  Tensor slice(const Tensor &x, const Sizes &offsets, const Sizes &sizes, const Sizes &strides);
-  Tensor pad(const Tensor &x, const Sizes &before, const Sizes &after, Term value);
-
-  /// `body` takes an element of each input and then the output's. Loops that the output does not
-  /// use are reductions.
-  using Body = function_ref<Term(Terms)>;
-  Tensor generic(ArrayRef<Access> inputs, const Access &output, Body body);
-  Tensor tabulate(const Sizes &sizes, Type element, ArrayRef<Access> inputs, Body body);
-  /// Broadcasts as NumPy does.
-  Tensor elementwise(ArrayRef<Tensor> inputs, Type element, Body body);
-  Tensor convertElements(const Tensor &x, Type element);
-  /// These two are for a `Body`: the value of a loop, and a checked read from anywhere.
-  Index position(int64_t loop);
-  Term at(const Tensor &x, ArrayRef<Index> indices);
+private:
+  std::string getSubject() const override { return op->getName().getStringRef().str(); }
+  void reject(const std::string &message) override;
 };
-
-/// Sums of narrow floats are kept in f32, and those of i48 in i64, which the specification allows.
-Type getAccumulator(Type element);
 
 /// Keeps an integer within the range of `element`, and converts it to that.
 Term saturate(Term x, Type element, bool isUnsigned = false);

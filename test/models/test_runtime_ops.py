@@ -1,0 +1,110 @@
+"""The ops that ONNX Runtime's optimiser and quantiser write, against ONNX Runtime."""
+
+import numpy as np
+import pytest
+
+from models.graphs import floats, integers, one_node
+
+BATCH, TIME, HEADS, DEPTH = 2, 5, 4, 16
+HIDDEN = HEADS * DEPTH
+
+
+def states(time=TIME, width=HIDDEN):
+    return floats(BATCH, time, width)
+
+
+def key_mask(time=TIME):
+    return (np.arange(time) < np.array([[time], [time - 2]])).astype(np.int32)
+
+
+def int32(values):
+    return np.array(values, np.int32)
+
+
+@pytest.mark.parametrize("op", ["FastGelu", "BiasGelu"])
+def test_gelu(agrees, op):
+    agrees(*one_node(f"com.microsoft.{op}", [states(), floats(HIDDEN)]))
+
+
+def test_simplified_layer_norm(agrees):
+    agrees(*one_node("SimplifiedLayerNormalization", [states(), floats(HIDDEN)], epsilon=1e-5))
+
+
+@pytest.mark.parametrize(
+    ("op", "vectors"), [("SkipLayerNormalization", 3), ("SkipSimplifiedLayerNormalization", 2)]
+)
+def test_skip_layer_norm(agrees, op, vectors):
+    inputs = [states(), states(), *(floats(HIDDEN) for _ in range(vectors))]
+    agrees(*one_node(f"com.microsoft.{op}", inputs, ["y", "", "", "sum"], epsilon=1e-5))
+
+
+def test_embed_layer_norm(agrees):
+    ids = [integers(0, count, BATCH, TIME, dtype=np.int32) for count in (11, 2)]
+    tables = [floats(rows, HIDDEN) for rows in (11, 9, 2)]
+    inputs = [*ids, *tables, floats(HIDDEN), floats(HIDDEN), key_mask()]
+    agrees(*one_node("com.microsoft.EmbedLayerNormalization", inputs, 2, weights=range(2, 7)))
+
+
+@pytest.mark.parametrize(
+    "mask", [None, key_mask(), int32([TIME, 2])], ids=["none", "flags", "ends"]
+)
+@pytest.mark.parametrize("unidirectional", [0, 1])
+def test_attention(agrees, mask, unidirectional):
+    inputs = [states(), floats(HIDDEN, 3 * HIDDEN) / 8, floats(3 * HIDDEN), mask]
+    settings = {"num_heads": HEADS, "unidirectional": unidirectional}
+    agrees(*one_node("com.microsoft.Attention", inputs, weights=[1, 2], **settings))
+
+
+def test_attention_with_a_past(agrees):
+    past = floats(2, BATCH, HEADS, 3, DEPTH)
+    inputs = [states(), floats(HIDDEN, 3 * HIDDEN) / 8, floats(3 * HIDDEN), key_mask(8), past]
+    agrees(*one_node("com.microsoft.Attention", inputs, 2, num_heads=HEADS, unidirectional=1))
+
+
+def test_multi_head_attention(agrees):
+    bias = floats(1, HEADS, TIME, 7)
+    inputs = [states(), states(7), states(7), floats(3 * HIDDEN), key_mask(7), bias]
+    agrees(*one_node("com.microsoft.MultiHeadAttention", inputs, num_heads=HEADS))
+
+
+def test_multi_head_attention_with_a_past(agrees):
+    past = [floats(BATCH, HEADS, 3, DEPTH) for _ in range(2)]
+    inputs = [states(), states(), states(), None, None, None, *past]
+    settings = {"num_heads": HEADS, "unidirectional": 1}
+    agrees(*one_node("com.microsoft.MultiHeadAttention", inputs, 3, **settings))
+
+
+@pytest.mark.parametrize(("past", "time"), [(0, TIME), (6, 1)], ids=["prompt", "step"])
+@pytest.mark.parametrize(
+    "settings", [{}, {"do_rotary": 1}, {"local_window_size": 3}], ids=["plain", "rotary", "window"]
+)
+def test_group_query_attention(agrees, past, time, settings):
+    fresh = [states(time), states(time, 2 * DEPTH), states(time, 2 * DEPTH)]
+    caches = [floats(BATCH, 2, past, DEPTH) for _ in range(2)]
+    lengths = [int32([past + time - 1] * BATCH), int32(past + time)]
+    angles = floats(16, DEPTH // 2)
+    tables = [np.cos(angles), np.sin(angles)] if "do_rotary" in settings else []
+    inputs = [*fresh, *caches, *lengths, *tables]
+    op = "com.microsoft.GroupQueryAttention"
+    agrees(*one_node(op, inputs, 3, num_heads=HEADS, kv_num_heads=2, **settings))
+
+
+@pytest.mark.parametrize("interleaved", [0, 1])
+def test_rotary_embedding(agrees, interleaved):
+    angles = floats(16, DEPTH // 2)
+    inputs = [states(), integers(0, 16, BATCH, TIME), np.cos(angles), np.sin(angles)]
+    agrees(*one_node("com.microsoft.RotaryEmbedding", inputs, interleaved=interleaved))
+
+
+@pytest.mark.parametrize("has_zero_points", [False, True])
+@pytest.mark.parametrize(("bits", "k"), [(4, 64), (4, 80), (8, 64)])
+def test_matmul_n_bits(agrees, has_zero_points, bits, k):
+    n, block = 24, 32
+    blocks = -(-k // block)
+    weights = integers(0, 256, n, blocks, block * bits // 8, dtype=np.uint8)
+    inputs = [states(width=k), weights, floats(n * blocks) / 2**bits]
+    if has_zero_points:
+        inputs.append(integers(0, 256, n * -(-blocks * bits // 8), dtype=np.uint8))
+    settings = {"K": k, "N": n, "bits": bits, "block_size": block}
+    constants = range(1, len(inputs))
+    agrees(*one_node("com.microsoft.MatMulNBits", inputs, weights=constants, **settings))
