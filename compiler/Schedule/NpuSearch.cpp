@@ -95,7 +95,8 @@ static Numbers listTiles(int64_t size, int64_t unit, int64_t most) {
   Numbers tiles;
   auto units = static_cast<int64_t>(llvm::divideCeil(size, unit));
   for (int64_t count = 1; count <= std::min(units, std::max<int64_t>(most / unit, 1)); ++count) {
-    bool isLeast = llvm::divideCeil(units, llvm::divideCeil(units, count)) == uint64_t(count);
+    bool isLeast =
+        llvm::divideCeil(units, llvm::divideCeil(units, count)) == static_cast<uint64_t>(count);
     bool isSpaced = tiles.empty() || count * unit * 4 >= tiles.back() * 5;
     if (isLeast && (isSpaced || units % count == 0))
       tiles.push_back(count * unit);

@@ -56,8 +56,8 @@ static Term expm1Near(Term r) {
 
 static Term lessLn2Times(Term n, Term x) {
   // The first has 32 bits, so that its product with n is exact.
-  return x - n * 0x1.62e42fee00000p-1 -
-         n * 0x1.a39ef35793c76p-33; // NOLINT(modernize-use-std-numbers)
+  // NOLINTNEXTLINE(modernize-use-std-numbers)
+  return x - n * 0x1.62e42fee00000p-1 - n * 0x1.a39ef35793c76p-33;
 }
 
 Term exp(Term x) {

@@ -37,7 +37,7 @@ public:
 
   /// `lower` gives a `Tensor`, or `Tensors`.
   template <typename Lower>
-  void add(StringRef op, Lower lower, int signFrom = 0) {
+  void add(StringRef op, const Lower &lower, int signFrom = 0) {
     byName[op] = {[lower](Importer &l) { return Tensors{lower(l)}; }, signFrom};
   }
 

@@ -122,7 +122,7 @@ static Tensors lowerBatchNorm(Importer &l) {
     Numbers axes = from(0, x);
     axes.erase(axes.begin() + channel);
     Moments moments(l, x, axes);
-    for (auto [i, now] : {std::pair(3, moments.mean), {4, moments.variance}})
+    for (const auto &[i, now] : {std::pair(3, moments.mean), {4, moments.variance}})
       results.push_back(l.mapWide({l.input(i), l.view(now, l.input(i).sizes)}, [&](Terms e) {
         return e[0] * momentum + e[1] * (1 - momentum);
       }));
