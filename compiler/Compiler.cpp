@@ -11,6 +11,7 @@
 #include "compiler/Target/Target.h"
 
 #include "mlir/IR/AsmState.h"
+#include "mlir/Pass/PassInstrumentation.h"
 #include "mlir/Support/Timing.h"
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/Config/llvm-config.h"
@@ -18,6 +19,17 @@
 
 namespace stepwell {
 namespace {
+
+struct StepReporter : PassInstrumentation {
+  explicit StepReporter(const CompileOptions &options) : options(options) {}
+
+  void runBeforePass(Pass *pass, Operation *) override {
+    if (!pass->getArgument().empty())
+      options.onStep(pass->getArgument());
+  }
+
+  const CompileOptions &options;
+};
 
 /// One run of the compiler. Each step that fails has emitted an error.
 class Compilation {
@@ -120,6 +132,8 @@ private:
     if (failed(applyPassManagerCLOptions(pm)) && !result.diagnostics.empty())
       return failure();
     applyDefaultTimingPassManagerCLOptions(pm);
+    if (options.onStep)
+      pm.addInstrumentation(std::make_unique<StepReporter>(options));
     if (begin > 0) {
       PassList gate;
       getPhases()[begin - 1].addGate(gate);
@@ -159,6 +173,8 @@ private:
   }
 
   LogicalResult emitModule() {
+    if (options.onStep)
+      options.onStep("machine code");
     for (ModuleOp variant : getVariants())
       result.variants.push_back({getTarget(variant).getName().str(), listNeeds(variant)});
     return keep(serializeModule(*program));

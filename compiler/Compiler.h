@@ -4,6 +4,7 @@
 #define STEPWELL_COMPILER_COMPILER_H
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <string>
 #include <string_view>
@@ -23,6 +24,8 @@ struct CompileOptions {
   std::string emit;
   /// `--dim`: the named sizes of an ONNX model that are to be static.
   std::map<std::string, int64_t> pinned;
+  /// If set, it is told the name of each step that starts, from any thread.
+  std::function<void(std::string_view step)> onStep;
 };
 
 struct CompiledVariant {
@@ -46,6 +49,12 @@ struct CompileResult {
 /// the process prints that and exits with 1.
 CompileResult compile(std::string_view source, const std::string &sourceName,
                       const CompileOptions &options);
+
+/// 32 hex digits that stand for all that decides the module of such a `compile`: the source and any
+/// external data, the options, what the targets mean on this machine, and this very build of the
+/// compiler. Empty if one of those cannot be had.
+std::string fingerprint(std::string_view source, const std::string &sourceName,
+                        const CompileOptions &options);
 
 bool isOnnxModel(std::string_view source);
 

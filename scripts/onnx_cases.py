@@ -135,7 +135,8 @@ def judge(stepwell: Path, case: Case, flags: Sequence[str] = ()) -> Outcome:
             Path(folder, f"{i}.pb").write_bytes(numpy_helper.from_array(array).SerializeToString())
             command.append(f"--input=@{i}.pb")
         command += [f"--output=@{i}.npy" for i in range(len(case.expected))]
-        done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+        env = os.environ | {"STEPWELL_CACHE_MIB": "0"}
+        done = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True)
         if done.returncode != 0:
             is_refusal = done.returncode == 1 and "internal" not in done.stderr
             return Outcome(Verdict.REFUSED if is_refusal else Verdict.WRONG, done.stderr.strip())

@@ -1,4 +1,4 @@
-"""What every pytest suite shares: the built commands, the corpus and the `--long` switch.
+"""What every pytest suite shares: the built commands, the corpus and the optional tests.
 
 STEPWELL_BIN names the folder of the commands (default: build/bin), and STEPWELL_CORPUS that of the
 outside programs (default: ../shared).
@@ -14,6 +14,9 @@ import pytest
 ROOT = Path(__file__).resolve().parent.parent
 # Only there to end a hang: no test measures time.
 TIMEOUT_SECONDS = 600
+OPTIONAL = ("long", "models")
+# Each test compiles for itself, unless it is about the cache.
+os.environ["STEPWELL_CACHE_MIB"] = "0"
 
 
 @dataclass(frozen=True)
@@ -42,13 +45,15 @@ class Command:
 
 
 def pytest_addoption(parser):
-    parser.addoption("--long", action="store_true", help="also run the tests marked `long`")
+    for marker in OPTIONAL:
+        parser.addoption(f"--{marker}", action="store_true", help=f"also run those marked {marker}")
 
 
 def pytest_collection_modifyitems(config, items):
-    if not config.getoption("--long"):
-        config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("long")])
-        items[:] = [i for i in items if not i.get_closest_marker("long")]
+    for marker in OPTIONAL:
+        if not config.getoption(f"--{marker}"):
+            config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker(marker)])
+            items[:] = [i for i in items if not i.get_closest_marker(marker)]
 
 
 @pytest.fixture(scope="session")

@@ -34,7 +34,8 @@ target_link_libraries(stepwell-run PRIVATE stepwell_tools)
 
 if(STEPWELL_BUILD_COMPILER)
   add_library(stepwell_compiler_tools STATIC
-    BisectCommand.cpp CompileCommand.cpp NpuDevice.cpp ReferenceDevice.cpp TargetsCommand.cpp)
+    BisectCommand.cpp CompileCommand.cpp ModuleCache.cpp NpuDevice.cpp Progress.cpp
+    ReferenceDevice.cpp TargetsCommand.cpp)
   target_link_libraries(stepwell_compiler_tools PUBLIC stepwell_tools stepwell_simulator)
   add_executable(stepwell Stepwell.cpp)
   target_link_libraries(stepwell PRIVATE stepwell_compiler_tools)

@@ -6,8 +6,10 @@
 #include "tools/Console.h"
 #include "tools/Flags.h"
 #include "tools/InputFile.h"
+#include "tools/ModuleCache.h"
 #include "tools/NpuDevice.h"
 #include "tools/OutputFile.h"
+#include "tools/Progress.h"
 
 namespace stepwell::tools {
 namespace {
@@ -29,8 +31,14 @@ CompileOptions readOptions(const Arguments &arguments, std::string_view source) 
 }
 
 CompileResult compileOrThrow(std::string_view source, const std::string &sourceName,
-                             const CompileOptions &options) {
+                             const Arguments &arguments) {
+  CompileOptions options = readOptions(arguments, source);
+  std::optional<Progress> progress;
+  // MLIR's flags print to the terminal too.
+  if (arguments.all(kMlirFlags).empty())
+    options.onStep = std::bind_front(&Progress::setStep, &progress.emplace());
   CompileResult result = stepwell::compile(source, sourceName, options);
+  progress.reset();
   if (!result.succeeded)
     throw Diagnostics(result.diagnostics);
   printAside(result.diagnostics);
@@ -43,9 +51,39 @@ void configure(const Arguments &arguments) {
     throw Error(error.substr(0, error.find_last_not_of('\n') + 1));
 }
 
-std::string compileToModule(std::string_view source, const std::string &sourceName,
-                            const Arguments &arguments) {
-  return compileOrThrow(source, sourceName, readOptions(arguments, source)).output;
+std::optional<std::string> compileToModule(std::string_view source, const std::string &sourceName,
+                                           const Arguments &arguments,
+                                           const std::function<void(const std::string &)> &reuse) {
+  std::optional<ModuleCache> cache =
+      arguments.all(kMlirFlags).empty() ? ModuleCache::open() : std::nullopt;
+  std::string key = cache ? fingerprint(source, sourceName, readOptions(arguments, source)) : "";
+  if (!cache || key.empty())
+    return compileOrThrow(source, sourceName, arguments).output;
+  if (std::optional<std::string> path = cache->find(key)) {
+    try {
+      reuse(*path);
+      return std::nullopt;
+    } catch (const Error &) { // NOLINT(bugprone-empty-catch): it is damaged or gone, so replace it.
+    }
+  }
+  CompileResult result = compileOrThrow(source, sourceName, arguments);
+  // A hit would lose the notes.
+  if (result.diagnostics.empty())
+    cache->store(key, result.output);
+  return std::move(result.output);
+}
+
+std::string compileThroughCache(std::string_view source, const std::string &sourceName,
+                                const Arguments &arguments) {
+  if (arguments.last(kCompileToFlag) || arguments.last(kEmitFlag))
+    throw Error("--cache keeps only modules, so it cannot go with --compile-to or --emit");
+  std::string kept;
+  std::optional<std::string> fresh =
+      compileToModule(source, sourceName, arguments, [&](const std::string &path) {
+        loadModuleFile(nullptr, path);
+        kept = InputFile::open(path).readToEnd();
+      });
+  return std::move(fresh ? *fresh : kept);
 }
 
 std::string describeNeeds(const std::vector<CompiledVariant> &variants) {
@@ -75,7 +113,9 @@ bool compileFile(const Tool &, const Arguments &arguments) {
     throw Error(quote(input.name()) + " is already a compiled module, not a program");
   refuseDimsUnlessPinned(arguments, isOnnxModel(source.bytes));
   CompileResult result =
-      compileOrThrow(source.bytes, input.name(), readOptions(arguments, source.bytes));
+      arguments.isOn(kCacheFlag)
+          ? CompileResult{.output = compileThroughCache(source.bytes, input.name(), arguments)}
+          : compileOrThrow(source.bytes, input.name(), arguments);
 
   bool isBinary = result.output.find('\0') != std::string::npos;
   if (destination.empty() && isBinary)
@@ -116,7 +156,7 @@ Command compileCommand() {
           .details = "The phases are input, flow, stream, codegen and hal. Without -o, MLIR and\n"
                      "other text goes to standard output.\n",
           .flags = {&kOutputFileFlag, &kTargetFlag, &kCompileToFlag, &kCompileFromFlag, &kEmitFlag,
-                    &kDimFlag, &kMlirFlags},
+                    &kDimFlag, &kCacheFlag, &kMlirFlags},
           .examples = {"FILE -o model.swm",
                        "FILE --target=cpu:x86-64-v3 --target=cpu:aarch64 -o model.swm",
                        "FILE --compile-to=flow", "FILE --emit=asm -o model.s"},

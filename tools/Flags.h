@@ -50,6 +50,8 @@ inline constexpr Flag kEqualityModeFlag{"--equality_mode", "MODE",
 
 inline constexpr Flag kExpectFailureFlag{"--expect_failure", "", "Succeed only if a test fails"};
 inline constexpr Flag kDimFlag{"--dim", "NAME=N", "The size of a dynamic dimension; repeatable"};
+inline constexpr Flag kCacheFlag{"--cache", "",
+                                 "Reuse and keep modules as `run` does, and list no features"};
 inline constexpr Flag kJsonFlag{"--json", "", "Print one JSON object and nothing else"};
 inline constexpr Flag kStepLimitFlag{"--step_limit", "N",
                                      "Stop the interpreter after N ops (default: 1000000000)"};

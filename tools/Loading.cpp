@@ -163,15 +163,22 @@ LoadedModule loadOrCompile(const Tool &tool, const Arguments &arguments, Device 
   if (!tool.compiler)
     throw Error(quote(file.name()) + " is not a module; if it is a program, compile it first, " +
                 "with 'stepwell compile FILE -o OUT.swm'");
-  Stopwatch stopwatch;
-  std::string bytes =
-      tool.compiler->compile(source.bytes, file.name(), withImpliedTarget(arguments));
-  double milliseconds = stopwatch.milliseconds();
-  auto load = [&](const Device &chosen) {
-    return withContext(quote(file.name()), [&] { return loadModuleBytes(chosen, bytes); });
+  LoadedModule loaded = {.areDimsPinned = isModel};
+  auto loadWith = [&](const auto &load) {
+    loaded.module = needsNpu ? loadOnNpu(tool, arguments, device, load) : load(device);
   };
-  return {needsNpu ? loadOnNpu(tool, arguments, device, load) : load(device), milliseconds,
-          isModel};
+  Stopwatch stopwatch;
+  std::optional<std::string> bytes = tool.compiler->compile(
+      source.bytes, file.name(), withImpliedTarget(arguments), [&](const std::string &cached) {
+        loadWith([&](const Device &chosen) { return loadModuleFile(chosen, cached); });
+      });
+  if (bytes) {
+    loaded.compileMilliseconds = stopwatch.milliseconds();
+    loadWith([&](const Device &chosen) {
+      return withContext(quote(file.name()), [&] { return loadModuleBytes(chosen, *bytes); });
+    });
+  }
+  return loaded;
 }
 
 } // namespace

@@ -32,7 +32,7 @@ Device openDevice(const Arguments &arguments);
 
 struct LoadedModule {
   Module module;
-  /// Zero if the file was a module already.
+  /// Zero if the file was a module already, or the cache held one.
   double compileMilliseconds = 0;
   /// Whether `--dim` has made sizes static.
   bool areDimsPinned = false;

@@ -17,9 +17,11 @@ namespace stepwell::tools {
 struct CompilerHooks {
   /// Called once, before any command runs.
   void (*configure)(const Arguments &arguments);
-  /// Gives the bytes of a module file.
-  std::string (*compile)(std::string_view source, const std::string &sourceName,
-                         const Arguments &arguments);
+  /// Gives the bytes of a module file. It first offers `reuse` the path of any that the cache
+  /// holds, and gives nothing if that throws no `Error`.
+  std::optional<std::string> (*compile)(std::string_view source, const std::string &sourceName,
+                                        const Arguments &arguments,
+                                        const std::function<void(const std::string &)> &reuse);
   /// Whether the source is an ONNX model, whose sizes `--dim` pins.
   bool (*isModel)(std::string_view source);
   /// Whether the source is that of `aie.device` designs, which only the simulator runs.

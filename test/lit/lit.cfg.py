@@ -16,6 +16,7 @@ config.suffixes = [".mlir"]
 config.test_format = lit.formats.ShTest()
 config.test_source_root = str(Path(__file__).parent)
 config.test_exec_root = str(Path(lit_config.params["out"]).resolve())
+config.environment["STEPWELL_CACHE_MIB"] = "0"
 config.environment["PATH"] = os.pathsep.join(
     [str(Path(lit_config.params["bin"]).resolve()), LLVM_TOOLS, config.environment["PATH"]]
 )

@@ -194,3 +194,13 @@ func.func @main(%x: !torch.vtensor<[2],f32>) -> !torch.vtensor<[2],f32> {
   return %y : !torch.vtensor<[2],f32>
 }""")
     assert "torch-mlir-opt" in refusal(tmp_path / "aten.mlir")
+
+
+def test_the_cache_sees_external_data_change(stepwell, tmp_path, monkeypatch):
+    monkeypatch.setenv("STEPWELL_CACHE_DIR", str(tmp_path / "cache"))
+    monkeypatch.setenv("STEPWELL_CACHE_MIB", "9")
+    path = save_apart(tmp_path / "model")
+    for value in (1, 2, 1):
+        path.with_name("w").write_bytes(np.full_like(W, value).tobytes())
+        stepwell("run", path, "--input=1x300xf32=1", f"--expected_output=1x4xf32={300 * value}")
+    assert len(list((tmp_path / "cache").iterdir())) == 2

@@ -79,6 +79,8 @@ struct Model {
   int64_t opset = 0;
   /// By the `op` of the nodes that call them.
   std::map<std::string, Function, std::less<>> functions;
+  /// The files of its external data, by their locations.
+  std::map<std::string, std::shared_ptr<llvm::MemoryBuffer>> files;
 };
 
 /// For a number of `TensorProto.DataType`. Null for one that is no real number.

@@ -98,6 +98,7 @@ public:
         if (onnx::AttributeProto attribute; attribute.ParseFromString(bytes))
           own.defaults[attribute.name()] = read(attribute);
     }
+    model.files = files;
     return model;
   }
 
@@ -261,7 +262,8 @@ private:
     if (data.bytes.size() != bytes)
       throw Refusal("the model is inconsistent: " + name + " has " + Twine(data.bytes.size()) +
                     " bytes, but its sizes need " + Twine(bytes));
-    auto type = RankedTensorType::get({proto.dims().data(), size_t(proto.dims_size())}, element);
+    auto type = RankedTensorType::get({proto.dims().data(), static_cast<size_t>(proto.dims_size())},
+                                      element);
     return makeConstant(type, data, bits);
   }
 
