@@ -3,13 +3,14 @@
 INSTALL := scripts/install.sh
 PYTHON := build/venv/bin/python
 
-# $(call build,ON) also builds the unit tests, which need GoogleTest.
+# $(call build,ON) also builds the unit tests and the Python package, which need the group `test`.
 define build
-	@cmake --preset default --log-level=WARNING -DSTEPWELL_BUILD_TESTS=$(1) >/dev/null
+	@cmake --preset default --log-level=WARNING -DSTEPWELL_BUILD_TESTS=$(1) \
+		-DSTEPWELL_BUILD_PYTHON=$(1) -DPython_EXECUTABLE=$(CURDIR)/$(PYTHON) --no-warn-unused-cli >/dev/null
 	cmake --build build
 endef
 
-.PHONY: all run test test-long bench gpu-kit lint format clean help
+.PHONY: all run test test-long test-models bench bench-models package gpu-kit lint format clean help
 .NOTPARALLEL:
 
 all: ## Build stepwell, stepwell-run and stepwell-opt into build/bin (the default)
@@ -22,17 +23,33 @@ run: ## Build, then compile, run, check and time a 1024x1024x1024 matmul
 	@$(PYTHON) scripts/run_example.py
 
 test: ## Build and run the tests; SUITES="lit e2e" picks some
-	@$(INSTALL) build test
+	@$(INSTALL) build test package
 	$(call build,ON)
 	@$(PYTHON) scripts/run_tests.py $(SUITES)
 
 test-long: ## The same, with the long sweeps and longer fuzzing
-	@$(INSTALL) build test long
+	@$(INSTALL) build test package long
 	$(call build,ON)
 	@$(PYTHON) scripts/run_tests.py --long $(SUITES)
 
-bench: all ## Measure against OpenBLAS, oneDNN and IREE; takes BENCH_FLAGS
+test-models: ## Download and export real models, and hold them against ONNX Runtime
+	@$(INSTALL) build test models
+	$(call build,ON)
+	@$(PYTHON) -m pytest test/models/test_real_models.py -q --models
+
+bench: all ## Measure against OpenBLAS, oneDNN and IREE, and then models; takes BENCH_FLAGS
 	bench/run $(BENCH_FLAGS)
+	$(if $(BENCH_FLAGS),,@$(MAKE) --no-print-directory bench-models)
+
+bench-models: ## Measure real models against ONNX Runtime and IREE; takes MODEL_FLAGS
+	@$(INSTALL) build test models peers
+	$(call build,ON)
+	@PYTHONPATH=bench:build/python $(PYTHON) -m zoo $(MODEL_FLAGS)
+
+package: ## Write a .deb and a wheel into build/packages
+	@$(INSTALL) build test package
+	$(call build,ON)
+	@scripts/make_packages.sh build/packages
 
 gpu-kit: ## Write build/gpu-kit, which checks and times the GPU code on another machine; takes KIT_FLAGS
 	@$(INSTALL) build kit

@@ -1,7 +1,16 @@
-find_package(MLIR 22.1 REQUIRED CONFIG HINTS /usr/lib/llvm-22/lib/cmake/mlir)
-find_package(LLD REQUIRED CONFIG HINTS /usr/lib/llvm-22/lib/cmake/lld)
-find_library(STEPWELL_ONNX_PROTO onnx_proto REQUIRED)
-find_library(STEPWELL_PROTOBUF protobuf REQUIRED)
+# A leading space keeps CMake from folding a message.
+find_package(MLIR 22.1 QUIET CONFIG HINTS /usr/lib/llvm-22/lib/cmake/mlir)
+find_package(LLD QUIET CONFIG HINTS /usr/lib/llvm-22/lib/cmake/lld)
+if(NOT MLIR_FOUND OR NOT LLD_FOUND)
+  message(FATAL_ERROR " MLIR 22 is missing; on Debian 12, run: "
+                      "apt-get install libmlir-22-dev mlir-22-tools liblld-22-dev")
+endif()
+find_library(STEPWELL_ONNX_PROTO onnx_proto)
+find_library(STEPWELL_PROTOBUF protobuf)
+if(NOT STEPWELL_ONNX_PROTO OR NOT STEPWELL_PROTOBUF)
+  message(FATAL_ERROR " ONNX is missing; on Debian 12, run: "
+                      "apt-get install libonnx-dev libprotobuf-dev")
+endif()
 list(APPEND CMAKE_MODULE_PATH ${MLIR_CMAKE_DIR} ${LLVM_CMAKE_DIR})
 include(TableGen)
 include(AddLLVM)

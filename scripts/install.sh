@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs what is missing for the named groups: build, run, test, long, lint, kit.
+# Installs what is missing for the named groups: build, run, test, long, models, peers, lint, kit, package.
 #
 # Debian 12 gets its packages from apt. Any other system gets a list of what is needed, and goes on
 # if the tools are there. Python packages go into build/venv, from requirements/GROUP.txt, and a
@@ -28,6 +28,8 @@ build libzstd-dev -
 build zlib1g-dev -
 run python3-venv python3
 test python3-venv python3
+test python3-dev -
+test pkgconf pkg-config
 test llvm-22-tools -
 test libclang-rt-22-dev -
 test clang-tidy-22 clang-tidy-22
@@ -44,6 +46,10 @@ test chromium-common -
 kit python3-venv python3
 kit libvulkan1 -
 long python3-venv python3
+models python3-venv python3
+peers python3-venv python3
+package dpkg-dev dpkg-shlibdeps
+package file file
 lint python3-venv python3
 lint git git
 lint clang-format-22 clang-format-22
@@ -147,7 +153,7 @@ install_new_lavapipe() {
 }
 
 for group in "${@:-}"; do
-  [[ -n $(needs "$group") ]] || die "usage: $0 {build|run|test|long|lint|kit}..."
+  [[ -n $(needs "$group") ]] || die "usage: $0 {build|run|test|long|models|peers|lint|kit|package}..."
 done
 if is_debian_12; then
   install_debian_packages "$@"

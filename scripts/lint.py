@@ -23,7 +23,7 @@ def list_files() -> list[Path]:
 
 def is_python(path: Path) -> bool:
     if path.suffix:
-        return path.suffix == ".py"
+        return path.suffix in {".py", ".pyi"}
     first_line = path.read_bytes().partition(b"\n")[0]
     return first_line.startswith(b"#!") and b"python" in first_line
 

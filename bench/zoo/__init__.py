@@ -1,0 +1,1 @@
+"""Real models, for `make test-models`, `make bench` and the examples."""
