@@ -48,7 +48,7 @@ def print_latencies(threads: int, latencies: dict[str, dict[str, float]]) -> Non
 
 def measure_memory(model: Model, race: contenders.Race) -> list[str]:
     """Of a process that only loads the module and calls it."""
-    command = [
+    command: list[str | Path] = [
         contenders.BIN / "stepwell-run",
         "bench",
         race.module,

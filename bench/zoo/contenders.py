@@ -23,6 +23,8 @@ BIN = Path(__file__).resolve().parents[2] / "build/bin"
 PEERS = Path(sys.executable).parent
 # Threads that still spin from one turn would take from the next.
 REST_SECONDS = 0.1
+# IREE refuses the transformers under its default limit.
+ROOMY_STACK = "--iree-llvmcpu-stack-allocation-limit=131072"
 
 
 def check(family: str, got: Any, expected: Any) -> None:
@@ -92,19 +94,19 @@ class OnIree:
     def verify(self) -> None:
         path = self.race.folder / "iree.npy"
         self.run(
-            "iree-run-module", f"--output=@{path}", *["--output="] * (self.race.result_count - 1)
+            "iree-run-module", f"--output=@{path}", *["--output="] * (len(self.race.results) - 1)
         )
         check(IREE, np.load(path), self.race.expected)
 
 
 class Race:
-    """Compiles a model: for Stepwell with its sizes open, and for IREE with them as they are timed."""
+    """Compiles a model: for Stepwell with its sizes open, and for IREE with them pinned."""
 
     def __init__(self, model: Model, folder: Path) -> None:
         self.path, self.folder = model.fetch(), folder
         self.inputs = model.draw_inputs(model.sizes[0])
-        results = onnxruntime.InferenceSession(self.path).run(None, self.inputs)
-        self.expected, self.result_count = results[0], len(results)
+        self.results = onnxruntime.InferenceSession(self.path).run(None, self.inputs)
+        self.expected = self.results[0]
         self.module, self.archive = folder / "model.swm", folder / "inputs.npz"
         np.savez(self.archive, allow_pickle=False, **self.inputs)
         for name, array in self.inputs.items():
@@ -123,19 +125,20 @@ class Race:
         model = onnx.load(self.path)
         model.graph.name = "main"
         del model.graph.value_info[:]
-        for port in model.graph.input:
-            for size, number in zip(
-                port.type.tensor_type.shape.dim, self.inputs[port.name].shape, strict=True
-            ):
+        ports = *model.graph.input, *model.graph.output
+        for port, array in zip(ports, (*self.inputs.values(), *self.results), strict=True):
+            for size, number in zip(port.type.tensor_type.shape.dim, array.shape, strict=True):
                 size.dim_value = number
-        for port in model.graph.output:
-            port.type.tensor_type.ClearField("shape")
         model = onnx.shape_inference.infer_shapes(model, data_prop=True)
         onnx.save(model, self.folder / "pinned.onnx")
         upgrade = ["--opset-version=17"] if model.opset_import[0].version < 17 else []
         text, working = self.folder / "model.mlir", []
         for variant in variants:
-            flags = *iree.CPU_FLAGS, *(iree.VARIANTS | iree.CONVOLUTION_VARIANTS)[variant]
+            flags = (
+                *iree.CPU_FLAGS,
+                ROOMY_STACK,
+                *(iree.VARIANTS | iree.CONVOLUTION_VARIANTS)[variant],
+            )
             try:
                 if not text.exists():
                     processes.run(

@@ -42,7 +42,8 @@ def dtype_of(element: str) -> np.dtype[Any]:
     if element not in ADDED:
         raise Error(f"NumPy has no arrays of {element}; use the commands or the C API")
     try:
-        return np.dtype(getattr(importlib.import_module("ml_dtypes"), ADDED[element]))
+        scalar: type[np.generic] = getattr(importlib.import_module("ml_dtypes"), ADDED[element])
+        return np.dtype(scalar)
     except ImportError:
         raise Error(f"arrays of {element} need: pip install ml_dtypes") from None
 

@@ -21,10 +21,10 @@ def test_a_case_of_each_op(bin_dir, cases, op):
     assert outcome.verdict is Verdict.PASSED, outcome.message
 
 
-def test_a_wrong_result_is_found(bin_dir, cases):
+def test_other_values_do_not_pass(bin_dir, cases):
     case = next(case for case in cases if case.name == "test_add")
     case = type(case)(**vars(case) | {"expected": [case.expected[0][::-1]]})
-    assert judge(bin_dir / "stepwell", case).verdict is Verdict.WRONG
+    assert judge(bin_dir / "stepwell", case).verdict is Verdict.DISPUTED
 
 
 @pytest.mark.long

@@ -60,7 +60,8 @@ def test_arguments_and_results_by_name(linear):
     results = linear(w=W, x=X)
     y, z = linear(X, w=W)
     assert np.array_equal(results["y"], y)
-    assert np.array_equal(results["z"], np.maximum(y, 0))
+    assert np.array_equal(results["z"], z)
+    assert np.array_equal(z, np.maximum(y, 0))
     assert [port.name for port in linear["main"].arguments] == ["x", "w"]
 
 
