@@ -23,7 +23,6 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
@@ -55,6 +54,14 @@ if(STEPWELL_BUILD_COMPILER)
 endif()
 add_subdirectory(tools)
 add_subdirectory(examples)
+# Otherwise CMake ends the RPATH of what it may install with an empty entry, which makes the loader
+# search the working directory.
+foreach(installed stepwell stepwell-opt stepwell-run stepwell_runtime_shared)
+  if(TARGET ${installed})
+    set_target_properties(${installed} PROPERTIES BUILD_WITH_INSTALL_RPATH ON
+                                                  INSTALL_RPATH_USE_LINK_PATH ON)
+  endif()
+endforeach()
 if(STEPWELL_BUILD_PYTHON)
   add_subdirectory(python)
 endif()
