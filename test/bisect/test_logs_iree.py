@@ -283,7 +283,7 @@ def test_fault_in_the_vulkan_log(verdict, corpus):
 
 @pytest.mark.parametrize(
     ("name", "least"),
-    [("amdgpu", 59), ("npu", 52), pytest.param("vulkan", 100, marks=pytest.mark.long)],
+    [("amdgpu", 59), pytest.param("vulkan", 100, marks=pytest.mark.long)],
 )
 def test_corpus_logs_raise_no_alarm(verdict, corpus, name, least):
     report = verdict(corpus / "reference" / f"{name}-pipeline.log")

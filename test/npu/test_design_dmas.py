@@ -251,8 +251,8 @@ def test_cores_start_before_the_sequence_writes(result_of, random_ints, seed):
     clear = loop(
         "j",
         512,
-        "%zero = arith.constant 0 : i32",
-        "memref.store %zero, %amounts[%j] : memref<512xi32>",
+        "%none = arith.constant 0 : i32",
+        "memref.store %none, %amounts[%j] : memref<512xi32>",
     )
     total = loop(
         "i",
