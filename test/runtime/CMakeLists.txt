@@ -89,7 +89,8 @@ foreach(driver ${drivers})
   add_test(NAME Vulkan.${driver}
     COMMAND python3 ${PROJECT_SOURCE_DIR}/test/vulkan_drivers.py ${no_layer} ${driver}
             $<TARGET_FILE:runtime_driver_test> "--gtest_filter=-${without_vulkan}:Installed.*")
-  set_tests_properties(Vulkan.${driver} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600)
+  set_tests_properties(Vulkan.${driver} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 600
+    ENVIRONMENT TSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/lavapipe.supp)
 endforeach()
 
 if(NOT STEPWELL_SANITIZE)
