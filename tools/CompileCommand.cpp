@@ -135,9 +135,12 @@ bool compileFile(const Tool &, const Arguments &arguments) {
 std::map<std::string, int64_t> readPinnedSizes(const Arguments &arguments,
                                                std::string_view source) {
   std::map<std::string, int64_t> pinned;
-  if (isOnnxModel(source))
-    for (const std::string &dim : arguments.all(kDimFlag))
-      pinned.insert_or_assign(parseDim(dim).first, parseDim(dim).second);
+  if (!isOnnxModel(source))
+    return pinned;
+  for (const std::string &dim : arguments.all(kDimFlag)) {
+    auto [name, size] = parseDim(dim);
+    pinned[name] = size;
+  }
   return pinned;
 }
 

@@ -7,6 +7,7 @@ import threading
 import weakref
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import starmap
 from pathlib import Path
 from typing import Any
 
@@ -55,9 +56,7 @@ class Function:
 
     def __init__(self, module: "Module", index: int) -> None:
         self._module, self._index = module, index
-        self.name, arguments, results = module._signatures[index]
-        self.arguments = tuple(Port(*each) for each in arguments)
-        self.results = tuple(Port(*each) for each in results)
+        self.name, self.arguments, self.results = module._signatures[index]
 
     def __call__(self, /, *values: Any, **named: Any) -> Any:
         if named or len(values) != len(self.arguments):
@@ -111,7 +110,10 @@ class Module:
         # So the file may be replaced or removed.
         self._file = os.open(path, os.O_RDONLY)
         weakref.finalize(self, os.close, self._file)
-        self._signatures = described.functions()
+        self._signatures = [
+            (name, tuple(starmap(Port, arguments)), tuple(starmap(Port, results)))
+            for name, arguments, results in described.functions()
+        ]
         kinds = described.devices()
         self._device = device or ("cpu" if "cpu" in kinds else kinds[0])
         self._threads = threads
