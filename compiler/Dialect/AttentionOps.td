@@ -36,13 +36,14 @@ def Sw_AttentionOp : Sw_Op<"attention", [AttrSizedOperandSegments, DestinationSt
 
     With one destination, which is not read, it starts from `acc` = `sum` = 0 and `max` = -infinity,
     and gives `acc' / sum'`. That is NaN for a row whose keys are all masked, and 0 if there are no
-    keys at all. A key that is masked out may be skipped, and with it any NaN that it holds.
+    keys at all. A key that is masked out may be skipped, and with it any NaN that it holds. With
+    `zero_if_undefined`, a row whose `sum'` is 0 or NaN counts as masked whole, and gives 0.
   }];
   let arguments = (ins RankedTensorOf<[AnyFloat]>:$query, RankedTensorOf<[AnyFloat]>:$key,
                        RankedTensorOf<[AnyFloat]>:$value, AnyFloat:$scale,
                        Optional<RankedTensorOf<[I1, AnyFloat]>>:$mask,
                        Variadic<RankedTensorOf<[AnyFloat]>>:$destinations,
-                       AffineMapArrayAttr:$indexing_maps);
+                       AffineMapArrayAttr:$indexing_maps, UnitAttr:$zero_if_undefined);
   let results = (outs Variadic<AnyRankedTensor>:$results);
   let regions = (region MaxSizedRegion<1>:$region);
   let assemblyFormat = [{

@@ -9,7 +9,8 @@ def CloneForTargetsPass : Pass<"flow-clone-for-targets", "::mlir::ModuleOp"> {
 def RecognizeAttentionPass : Pass<"flow-recognize-attention", "::mlir::func::FuncOp"> {
   let summary = "Replace two contractions with a softmax between them by `sw.attention`";
   let description = [{
-    The scores may be scaled and have one mask. Nothing changes if any other op needs them.
+    The scores, the query and the key may be scaled, there may be one mask, and NaN weights may be
+    replaced by zeros. Nothing changes if any other op needs the scores.
   }];
   let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::tensor::TensorDialect",
                            "::stepwell::sw::SwDialect"];

@@ -83,7 +83,9 @@ public:
       return false;
     for (int side : {0, 1}) {
       value = (*factors)[1 - side];
-      if (std::optional<Term> scores = matchSoftmax((*factors)[side]))
+      std::optional<Term> guarded = matchGuard((*factors)[side]);
+      isGuarded = guarded.has_value();
+      if (std::optional<Term> scores = matchSoftmax(guarded.value_or((*factors)[side])))
         return matchScores(*scores);
     }
     return false;
@@ -115,7 +117,7 @@ public:
     Value empty = axes.createEmpty(b, result.position, getElementTypeOrSelf(result.tensor));
     auto op = sw::AttentionOp::create(
         b, empty.getType(), inputs[0], inputs[1], inputs[2], scale, inputs[3], empty,
-        b.getAffineMapArrayAttr(axes.getMaps(b.getContext(), positions)));
+        b.getAffineMapArrayAttr(axes.getMaps(b.getContext(), positions)), isGuarded);
     result.tensor.replaceAllUsesWith(
         axes.gather(b, op.getResult(0), result.position, result.tensor.getType()));
   }
@@ -252,6 +254,21 @@ private:
     return startsLow ? std::optional(difference->front()) : std::nullopt;
   }
 
+  /// x, if `term` is 0 where x is NaN and else x. PyTorch so defines a row with no open key.
+  std::optional<Term> matchGuard(const Term &term) {
+    auto choice = open<arith::SelectOp>(term);
+    if (!choice || getNumber(resolve((*choice)[1]).tensor) != 0)
+      return std::nullopt;
+    auto compared = open<arith::CmpFOp>(choice->front());
+    if (!compared ||
+        !llvm::all_of(*compared, [&](const Term &side) { return isSame(side, choice->back()); }))
+      return std::nullopt;
+    auto test = resolve(choice->front()).tensor.getDefiningOp<arith::CmpFOp>();
+    bool findsNaN = test && (test.getPredicate() == arith::CmpFPredicate::UNO ||
+                             test.getPredicate() == arith::CmpFPredicate::UNE);
+    return findsNaN ? std::optional(choice->back()) : std::nullopt;
+  }
+
   /// x, if `term` is softmax(x).
   std::optional<Term> matchSoftmax(const Term &term) {
     auto matchQuotient = [&](const Term &above, const Term &below) -> std::optional<Term> {
@@ -301,11 +318,9 @@ private:
     return false;
   }
 
-  /// Whether `term` is a contraction times some scalars.
-  bool matchProduct(Term term) {
-    scales.clear();
-    depth.clear();
-    auto takeScale = [&](const Term &factor, const Term &rest, bool divides) {
+  /// What is left of `term` once the scalars that multiply it have gone into `scales`.
+  Term takeScales(Term term) {
+    auto take = [&](const Term &factor, const Term &rest, bool divides) {
       Value scalar = resolve(factor).tensor;
       if (!getNumber(scalar) && (!isa<FloatType>(scalar.getType()) || isInBody(scalar)))
         return false;
@@ -316,19 +331,39 @@ private:
     while (stepsLeft > 0) {
       auto product = open<arith::MulFOp>(term);
       auto quotient = open<arith::DivFOp>(term);
-      if (!(product && (takeScale(product->back(), product->front(), false) ||
-                        takeScale(product->front(), product->back(), false))) &&
-          !(quotient && takeScale(quotient->back(), quotient->front(), true)))
+      if (!(product && (take(product->back(), product->front(), false) ||
+                        take(product->front(), product->back(), false))) &&
+          !(quotient && take(quotient->back(), quotient->front(), true)))
         break;
     }
-    term = resolve(term);
-    std::optional<std::array<Term, 2>> factors = matchDot(term, depth);
+    return term;
+  }
+
+  /// The query or the key from before it was scaled, if that is a tensor with the same axes.
+  Term unscale(const Term &factor) {
+    size_t before = scales.size();
+    Term rest = toElement(takeScales(factor));
+    auto isKept = [&](const Axes::Digits &digits) {
+      return llvm::all_of(digits, [&](unsigned axis) { return axes.meets(rest.position, axis); });
+    };
+    if (isFloatTensor(rest.tensor) && llvm::all_of(axes.refine(factor.position), isKept))
+      return rest;
+    scales.truncate(before);
+    return factor;
+  }
+
+  /// Whether `term` is a contraction times some scalars.
+  bool matchProduct(const Term &term) {
+    scales.clear();
+    depth.clear();
+    Term dot = resolve(takeScales(term));
+    std::optional<std::array<Term, 2>> factors = matchDot(dot, depth);
     if (!factors)
       return false;
     bool isKeyFirst = axes.meets(factors->front().position, keys);
-    key = (*factors)[isKeyFirst ? 0 : 1];
-    query = (*factors)[isKeyFirst ? 1 : 0];
-    return !axes.meets(query.position, keys) && onlyLeadsTo(term.tensor.getDefiningOp(), root);
+    key = unscale((*factors)[isKeyFirst ? 0 : 1]);
+    query = unscale((*factors)[isKeyFirst ? 1 : 0]);
+    return !axes.meets(query.position, keys) && onlyLeadsTo(dot.tensor.getDefiningOp(), root);
   }
 
   /// A choice between the score and a very low number becomes a mask that adds 0 or that number.
@@ -365,8 +400,9 @@ private:
   /// If the mask is a condition: the score where it is not open.
   std::optional<double> closed;
   bool isOpenIfSet = true;
+  bool isGuarded = false;
   /// Keeps the pass linear.
-  int stepsLeft = 512;
+  int stepsLeft = 1024;
 };
 
 struct RecognizeAttention : impl::RecognizeAttentionPassBase<RecognizeAttention> {

@@ -56,6 +56,7 @@ struct AttentionSteps {
   /// The type that it computes in, whose epsilon its noise has.
   Element arithmetic;
   bool hasMask = false;
+  bool isZeroIfUndefined;
   /// The region's score and then its indices; empty if it has none.
   SmallVector<Slot> arguments;
   Element score;
@@ -197,7 +198,8 @@ private:
         size += std::abs(term);
       }
       total = blur(total, error * size);
-      put(outputs[0], to, isOnline || weights.empty() ? total : total / sum);
+      bool isZero = weights.empty() || (op.isZeroIfUndefined && !(sum > 0));
+      put(outputs[0], to, isOnline ? total : isZero ? 0 : total / sum);
     }
   }
 
@@ -219,7 +221,8 @@ void translateAttention(Translator &t, sw::AttentionOp op) {
                        .roles = op.getRoles(),
                        .scale = Element::of(op.getScale().getType()),
                        .arithmetic = Element::of(op.getArithmeticType()),
-                       .hasMask = op.getMask() != nullptr};
+                       .hasMask = op.getMask() != nullptr,
+                       .isZeroIfUndefined = op.getZeroIfUndefined()};
   if (!op.getRegion().empty()) {
     Block &block = op.getRegion().front();
     steps.arguments = t.slots(block.getArguments());

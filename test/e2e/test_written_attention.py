@@ -25,6 +25,17 @@ def one_row_of_halves(q, k, v, is_open):
     return attend(q, k.swapaxes(1, 2), v, np.where(is_open, 0, -np.inf), scale=1)
 
 
+def spoil_rows(q, k, v, mask):
+    mask[0] = -np.inf
+    mask[2, 1], mask[3, 2] = np.nan, np.inf
+    return q, k, v, mask
+
+
+@FILE.case(*((m, k, k, m, k) for m, k in [(5, 70), (40, 130)]), absolute=2e-3, prepare=spoil_rows)
+def with_zeros_for_nan(q, k, v, mask):
+    return np.nan_to_num(softmax(q @ k / 4 + mask)) @ v
+
+
 @FILE.case(absolute=1e-5)
 def not_along_the_keys(x):
     return softmax((x @ x).T).T @ x

@@ -275,6 +275,16 @@ void Attention::normalize(const Strips &results, Index length, const Strips &sum
     for (int64_t strip : llvm::seq(sums.count))
       factors.push_back(arith::DivFOp::create(b, one, read(sums.at(strip, 0), lanes)));
     scale(results, length, factors);
+    if (!op.getZeroIfUndefined())
+      return;
+    Value zero = constant(0, lanes);
+    for (int64_t strip : llvm::seq(sums.count)) {
+      Value isUndefined = arith::CmpFOp::create(b, ULE, read(sums.at(strip, 0), lanes), zero);
+      emitFor(b, 0, select(isAnySet(b, isUndefined), length, 0), 1, [&](Index i) {
+        Address place = results.at(strip, i);
+        storeVector(b, arith::SelectOp::create(b, isUndefined, zero, read(place, lanes)), place);
+      });
+    }
   });
 }
 

@@ -167,7 +167,6 @@ private:
     if (op.isOnline())
       workgroup->meet();
 
-    Condition hasKeys = keys.size > 0;
     forEachInside(b, ownRows, [&](size_t row) {
       ownRows[row].enter(loops);
       emitIf(b, columns.size > 0, [&] {
@@ -175,7 +174,7 @@ private:
           ownColumns[column].enter(loops);
           Term sum = term(state.sums[row * ownColumns.size() + column]);
           if (!op.isOnline())
-            sum = select(term(hasKeys.get(b)), sum / term(state.totals[row]), 0);
+            sum = select(isDivided(state.totals[row]), sum / term(state.totals[row]), 0);
           storeResult(0, sum.get());
         });
       });

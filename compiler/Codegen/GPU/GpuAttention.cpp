@@ -33,6 +33,10 @@ Value GpuAttention::constant(double number) {
 
 Term GpuAttention::getFactor() { return term(op.getScale()).to(type) * std::numbers::log2e; }
 
+Term GpuAttention::isDivided(Value total) {
+  return op.getZeroIfUndefined() ? term(total) > 0 : term((keys.size > 0).get(b));
+}
+
 Position GpuAttention::getPosition(unsigned operand) const {
   return Position(llvm::map_range(llvm::seq(maps[operand].getNumResults()), [&](unsigned i) {
     return loops[maps[operand].getDimPosition(i)];

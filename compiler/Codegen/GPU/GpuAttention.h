@@ -35,6 +35,8 @@ public:
   Value constant(double number);
   /// What a product of a query and a key is multiplied by.
   Term getFactor();
+  /// Whether a row with this sum of weights has a quotient for its result, and not 0.
+  Term isDivided(Value total);
 
   /// These are all at `loops`.
   Position getPosition(unsigned operand) const;

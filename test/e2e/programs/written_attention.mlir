@@ -123,3 +123,40 @@ func.func @not_the_only_user(%x: tensor<20x20xf32>) -> (tensor<20x20xf32>, tenso
       outs(%0 : tensor<20x20xf32>) -> tensor<20x20xf32>
   return %2, %p : tensor<20x20xf32>, tensor<20x20xf32>
 }
+
+// -----
+// As PyTorch writes it: both factors are scaled, and a row with no open key gives zeros.
+func.func @with_zeros_for_nan(%q: tensor<?x16xf16>, %k: tensor<16x?xf16>, %v: tensor<?x16xf16>,
+                              %mask: tensor<?x?xf32>) -> tensor<?x16xf32> {
+  %c0 = arith.constant 0 : index
+  %zero = arith.constant 0.0 : f32
+  %half = arith.constant 0.5 : f16
+  %rows = tensor.dim %q, %c0 : tensor<?x16xf16>
+  %keys = tensor.dim %v, %c0 : tensor<?x16xf16>
+  %qs = linalg.map ins(%q : tensor<?x16xf16>) outs(%q : tensor<?x16xf16>) (%x: f16, %_: f16) {
+    %y = arith.mulf %x, %half : f16
+    linalg.yield %y : f16
+  }
+  %ks = linalg.map ins(%k : tensor<16x?xf16>) outs(%k : tensor<16x?xf16>) (%x: f16, %_: f16) {
+    %y = arith.mulf %half, %x : f16
+    linalg.yield %y : f16
+  }
+  %0 = tensor.empty(%rows, %keys) : tensor<?x?xf32>
+  %1 = linalg.fill ins(%zero : f32) outs(%0 : tensor<?x?xf32>) -> tensor<?x?xf32>
+  %dots = linalg.matmul ins(%qs, %ks : tensor<?x16xf16>, tensor<16x?xf16>)
+      outs(%1 : tensor<?x?xf32>) -> tensor<?x?xf32>
+  %scores = linalg.add ins(%dots, %mask : tensor<?x?xf32>, tensor<?x?xf32>)
+      outs(%0 : tensor<?x?xf32>) -> tensor<?x?xf32>
+  %p = linalg.softmax dimension(1) ins(%scores : tensor<?x?xf32>) outs(%0 : tensor<?x?xf32>)
+      -> tensor<?x?xf32>
+  %safe = linalg.map ins(%p : tensor<?x?xf32>) outs(%0 : tensor<?x?xf32>) (%x: f32, %_: f32) {
+    %isNaN = arith.cmpf uno, %x, %x : f32
+    %y = arith.select %isNaN, %zero, %x : f32
+    linalg.yield %y : f32
+  }
+  %2 = tensor.empty(%rows) : tensor<?x16xf32>
+  %3 = linalg.fill ins(%zero : f32) outs(%2 : tensor<?x16xf32>) -> tensor<?x16xf32>
+  %4 = linalg.matmul ins(%safe, %v : tensor<?x?xf32>, tensor<?x16xf16>)
+      outs(%3 : tensor<?x16xf32>) -> tensor<?x16xf32>
+  return %4 : tensor<?x16xf32>
+}

@@ -176,10 +176,12 @@ Values OnlineSoftmax::joinHalves(ValueRange own) const {
 
 void OnlineSoftmax::finish(const State &state) const {
   Values factors;
+  SmallVector<Term> isDivided;
   for (Value total : state.totals) {
     total =
         workgroup.reduce(scoring.layout, 1, total, [&](Value x, Value y) { return add(b, x, y); });
-    factors.push_back(select(a.term((a.keys.size > 0).get(b)), 1 / a.term(total), 0).get());
+    isDivided.push_back(a.isDivided(total));
+    factors.push_back(select(isDivided.back(), 1 / a.term(total), 0).get());
   }
   HeldTile sums = summing.unpack(state.sums)
                       .coalesced(workgroup, getStoredBits(getElementTypeOrSelf(a.op.getResult(0))),
@@ -189,8 +191,10 @@ void OnlineSoftmax::finish(const State &state) const {
     ownRows[row].enter(a.loops);
     forEachInside(b, columns, [&](size_t column) {
       columns[column].enter(a.loops);
-      a.storeResult(
-          0, (a.term(sums.values[row * columns.size() + column]) * a.term(factors[row])).get());
+      Term result = a.term(sums.values[row * columns.size() + column]) * a.term(factors[row]);
+      // The sums of such a row may be NaN.
+      a.storeResult(0,
+                    (a.op.getZeroIfUndefined() ? select(isDivided[row], result, 0) : result).get());
     });
   });
 }
