@@ -1,10 +1,13 @@
 // Lets a kernel read a constant in the order that it would otherwise pack it into on every call:
 //   sw.dispatch @k ins(%x, arith.constant : tensor<64x32xf32>)
 //   ->  sw.dispatch @k_packed ins(%x, sw.constant -> tensor<64x32xf32, #sw.packed<...>>)
+// A kernel that only looks elements up in such a constant, as a tied embedding does, reads the
+// packed one too, so that a module holds it once.
 
 #include "compiler/Constants/Data.h"
 #include "compiler/Constants/Passes.h"
 #include "compiler/Dialect/Contraction.h"
+#include "compiler/Schedule/CpuLoops.h"
 #include "compiler/Schedule/CpuMatmul.h"
 
 namespace stepwell {
@@ -18,13 +21,20 @@ static ElementsAttr findData(Value tensor) {
   return getConstantData(tensor);
 }
 
-/// Replaces the constants that `kernel` would like packed. Returns whether there were any.
-static bool packInputs(sw::DispatchOp dispatch, sw::KernelOp kernel) {
+/// The type that some data has been packed as.
+using PackedTypes = DenseMap<Attribute, RankedTensorType>;
+
+static void replace(OpOperand &operand, RankedTensorType type, ElementsAttr value) {
+  OpBuilder builder(operand.getOwner());
+  operand.set(sw::ConstantOp::create(builder, operand.get().getLoc(), type, value));
+}
+
+/// Replaces the constants that `kernel` would like packed.
+static void packInputs(sw::DispatchOp dispatch, sw::KernelOp kernel, PackedTypes &packed) {
   auto schedule = dyn_cast<sw::MatmulScheduleAttr>(kernel.getScheduleAttr());
   if (!schedule)
-    return false;
+    return;
   Contraction contraction = *Contraction::match(getMainOp(kernel));
-  bool changed = false;
   for (unsigned input : {0, 1}) {
     auto argument = dyn_cast<BlockArgument>(contraction.getOperand(input));
     if (!argument || !argument.hasOneUse())
@@ -36,24 +46,43 @@ static bool packInputs(sw::DispatchOp dispatch, sw::KernelOp kernel) {
     sw::PackedAttr packing = chooseConstantPacking(contraction, schedule, input);
     if (!packing)
       continue;
-    OpBuilder builder(dispatch);
-    auto type = cast<RankedTensorType>(argument.getType()).cloneWithEncoding(packing);
-    operand.set(sw::ConstantOp::create(builder, operand.get().getLoc(), type, value));
-    changed = true;
+    packed[value] = cast<RankedTensorType>(argument.getType()).cloneWithEncoding(packing);
+    replace(operand, packed[value], value);
   }
-  return changed;
+}
+
+static void shareTables(sw::DispatchOp dispatch, sw::KernelOp kernel, const PackedTypes &packed) {
+  // Packed, the elements of a row lie apart. A smaller table is not worth that.
+  constexpr int64_t kFewestElements = 1 << 18;
+  if (!isa<sw::LoopScheduleAttr>(kernel.getScheduleAttr()))
+    return;
+  for (auto [operand, argument] : llvm::zip(dispatch->getOpOperands(), kernel.getArguments())) {
+    ElementsAttr value = isOnlyLookedUp(argument) ? findData(operand.get()) : nullptr;
+    RankedTensorType type = packed.lookup(value);
+    if (type && type.dropEncoding() == argument.getType() &&
+        type.getNumElements() >= kFewestElements)
+      replace(operand, type, value);
+  }
 }
 
 namespace {
 struct PackConstants : impl::PackConstantsPassBase<PackConstants> {
   void runOnOperation() override {
     SymbolTable symbols(getKernelsModule(getOperation()));
+    auto getKernel = [&](sw::DispatchOp dispatch) {
+      return symbols.lookup<sw::KernelOp>(dispatch.getKernel().getLeafReference());
+    };
+    PackedTypes types;
+    getOperation().walk([&](sw::DispatchOp op) { packInputs(op, getKernel(op), types); });
+    getOperation().walk([&](sw::DispatchOp op) { shareTables(op, getKernel(op), types); });
+
     // Dispatches share kernels, and may differ in which inputs are constant.
     DenseMap<std::pair<Operation *, Type>, sw::KernelOp> packedKernels;
     DenseSet<Operation *> used;
     getOperation().walk([&](sw::DispatchOp dispatch) {
-      auto kernel = symbols.lookup<sw::KernelOp>(dispatch.getKernel().getLeafReference());
-      if (packInputs(dispatch, kernel)) {
+      sw::KernelOp kernel = getKernel(dispatch);
+      if (llvm::count_if(dispatch.getArguments().getTypes(), getPacking) >
+          llvm::count_if(kernel.getArgumentTypes(), getPacking)) {
         auto type = FunctionType::get(&getContext(), dispatch.getArguments().getTypes(),
                                       dispatch.getResultTypes());
         sw::KernelOp &packed = packedKernels[{kernel, type}];

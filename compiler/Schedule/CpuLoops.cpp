@@ -338,4 +338,8 @@ bool fits(sw::LoopScheduleAttr schedule, sw::KernelOp kernel) {
          (nests.back().getOp() + 1 == std::ssize(ops) && fits(nests.back(), ops.back(), kernel));
 }
 
+bool isOnlyLookedUp(Value tensor) {
+  return !tensor.use_empty() && llvm::all_of(tensor.getUsers(), llvm::IsaPred<tensor::ExtractOp>);
+}
+
 } // namespace stepwell

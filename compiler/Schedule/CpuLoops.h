@@ -21,6 +21,9 @@ sw::LoopScheduleAttr scheduleLoops(sw::KernelOp kernel, sw::TargetAttr target);
 
 bool fits(sw::LoopScheduleAttr schedule, sw::KernelOp kernel);
 
+/// Whether a kernel only picks single elements out of `tensor`. It can do so from a packed one.
+bool isOnlyLookedUp(Value tensor);
+
 } // namespace stepwell
 
 #endif // STEPWELL_COMPILER_SCHEDULE_CPULOOPS_H

@@ -113,13 +113,15 @@ static bool fitsGpu(Attribute schedule, sw::KernelOp kernel, const GpuChip &chip
 static bool hasScheduleThatFits(sw::KernelOp kernel) {
   Operation *mainOp = getMainOp(kernel);
   bool isPacked = llvm::any_of(kernel.getArgumentTypes(), getPacking);
+  auto isReadable = [](Value x) { return !getPacking(x.getType()) || isOnlyLookedUp(x); };
   if (sw::TargetAttr target = getTarget(kernel); isGpu(target))
     return kernel.getSchedule() && !isPacked &&
            fitsGpu(kernel.getScheduleAttr(), kernel, getGpuChip(target));
   return kernel.getSchedule() &&
          TypeSwitch<Attribute, bool>(kernel.getScheduleAttr())
              .Case([&](sw::LoopScheduleAttr schedule) {
-               return !isPacked && !isa<sw::AttentionOp>(mainOp) && fits(schedule, kernel);
+               return llvm::all_of(kernel.getArguments(), isReadable) &&
+                      !isa<sw::AttentionOp>(mainOp) && fits(schedule, kernel);
              })
              .Case([&](sw::MatmulScheduleAttr schedule) {
                return fits(schedule, mainOp) && canBeMatmul(mainOp, kernel);

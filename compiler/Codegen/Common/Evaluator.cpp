@@ -40,8 +40,11 @@ Evaluator::Evaluator(Emitter &b, sw::KernelOp kernel) : b(b), math(b), root(getR
         tensors.push_back(result);
   for (Value tensor : tensors) {
     sizes[tensor] = deriveSizes(b, tensor);
-    if (Value buffer = getBuffer(tensor); buffer && !getPacking(buffer.getType()))
-      memory[tensor] = viewFlat(b, buffer, product(sizes[tensor]));
+    if (Value buffer = getBuffer(tensor)) {
+      sw::PackedAttr packing = getPacking(buffer.getType());
+      memory[tensor] =
+          viewFlat(b, buffer, packing ? packing.getStorageSize() : product(sizes[tensor]));
+    }
   }
   for (auto op : kernel.getOps<linalg::LinalgOp>())
     loopSizes[op] = stepwell::getLoopSizes(
@@ -53,8 +56,11 @@ Value Evaluator::read(Value tensor, ArrayRef<Coordinate> position, Lanes lanes) 
 }
 
 Value Evaluator::load(Value tensor, ArrayRef<Coordinate> position, Lanes lanes) {
-  return loadAt(math, b, memory.at(tensor), math.flatten(position, getSizes(tensor), lanes.count),
-                lanes);
+  sw::PackedAttr packing = getPacking(tensor.getType());
+  Coordinate offset = packing
+                          ? math.apply(packing.getAffineMap().getResult(0), position, lanes.count)
+                          : math.flatten(position, getSizes(tensor), lanes.count);
+  return loadAt(math, b, memory.at(tensor), offset, lanes);
 }
 
 void Evaluator::store(Value tensor, ArrayRef<Coordinate> position, Value value, Lanes lanes) {
