@@ -33,7 +33,7 @@ test-long: ## The same, with the long sweeps and longer fuzzing
 	@$(PYTHON) scripts/run_tests.py --long $(SUITES)
 
 test-models: ## Download and export real models, and hold them against ONNX Runtime
-	@$(INSTALL) build test models
+	@$(INSTALL) build test package models
 	$(call build,ON)
 	@$(PYTHON) -m pytest test/models/test_real_models.py -q --models
 

@@ -1,6 +1,6 @@
 #include "tools/Progress.h"
 
-#include "tools/Console.h"
+#include "tools/Descriptor.h"
 
 #include <cstdlib>
 #include <unistd.h>
@@ -9,9 +9,15 @@ namespace stepwell::tools {
 
 constexpr std::string_view kClearLine = "\r\x1B[K";
 
-Progress::Progress() {
-  const char *terminal = std::getenv("TERM");
-  if (isatty(STDERR_FILENO) != 0 && (!terminal || std::string_view(terminal) != "dumb"))
+/// The Python package reads our standard error, and passes its own for this.
+static int findTerminal() {
+  const char *given = std::getenv("STEPWELL_PROGRESS_FD");
+  return given ? static_cast<int>(std::strtol(given, nullptr, 10)) : STDERR_FILENO;
+}
+
+Progress::Progress() : terminal(findTerminal()) {
+  const char *kind = std::getenv("TERM");
+  if (isatty(terminal) != 0 && (!kind || std::string_view(kind) != "dumb"))
     thread = std::thread([this] { show(); });
 }
 
@@ -38,11 +44,11 @@ void Progress::show() {
   while (!ended.wait_for(lock, kTick, [&] { return hasEnded; })) {
     ++ticks;
     if (ticks >= kTicksPerSecond)
-      printAside(std::string(kClearLine) + "compiling for " +
-                 std::to_string(ticks / kTicksPerSecond) + " s: " + step);
+      writeAll(terminal, std::string(kClearLine) + "compiling for " +
+                             std::to_string(ticks / kTicksPerSecond) + " s: " + step);
   }
   if (ticks >= kTicksPerSecond)
-    printAside(kClearLine);
+    writeAll(terminal, kClearLine);
 }
 
 } // namespace stepwell::tools

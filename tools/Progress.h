@@ -24,6 +24,7 @@ public:
 private:
   void show();
 
+  int terminal;
   std::mutex mutex;
   std::condition_variable ended;
   bool hasEnded = false;

@@ -7,11 +7,13 @@ import os
 import subprocess
 import sys
 from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
 from ._native import Error
 
 COMMAND = Path(__file__).parent / "bin" / "stepwell"
+STANDARD_ERROR = 2
 # The status with which the system's loader gives up.
 NO_LIBRARY = 127
 MISSING = (
@@ -21,8 +23,20 @@ MISSING = (
 
 
 def run(arguments: Sequence[str], text: bytes, folder: str | None) -> None:
-    """Gives it `text` to read, and passes on its notes."""
-    done = subprocess.run([COMMAND, *arguments], input=text, capture_output=True, cwd=folder)
+    """Gives it `text` to read, and passes on its notes. It shows its progress on our terminal."""
+    with ExitStack() as stack:
+        terminal = []
+        if os.isatty(STANDARD_ERROR):
+            terminal = [os.dup(STANDARD_ERROR)]
+            stack.callback(os.close, *terminal)
+        done = subprocess.run(
+            [COMMAND, *arguments],
+            input=text,
+            capture_output=True,
+            cwd=folder,
+            pass_fds=terminal,
+            env=os.environ | {"STEPWELL_PROGRESS_FD": str(fd) for fd in terminal},
+        )
     message = done.stderr.decode(errors="replace")
     if done.returncode == NO_LIBRARY:
         raise Error(MISSING)

@@ -55,6 +55,9 @@ def to_argument(value: Any, element: str) -> tuple[object, str]:
     """
     if isinstance(value, np.ndarray):
         if value.dtype.kind in "biufc" and value.dtype.isbuiltin == 1:
+            # DLPack counts strides in elements.
+            if any(stride % value.itemsize for stride in value.strides):
+                value = value.copy()
             return value, "index" if element == "index" and value.dtype == np.int64 else ""
         if added := ELEMENT_OF_ADDED.get(value.dtype.name):
             return value.view(f"u{value.itemsize}"), added

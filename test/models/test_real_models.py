@@ -50,6 +50,16 @@ def test_a_long_compile_shows_progress_on_a_terminal(command, tmp_path):
     assert shown.endswith(b"\r\x1b[K")
 
 
+def test_python_shows_that_progress_too(root):
+    ours, theirs = pty.openpty()
+    words = sys.executable, "-c", "import stepwell, sys; stepwell.compile(sys.argv[1])"
+    env = {"TERM": "xterm", "PYTHONPATH": str(root / "build/python"), "STEPWELL_CACHE_MIB": "0"}
+    subprocess.run(
+        [*words, MODELS["gpt2"].fetch()], stderr=theirs, env=os.environ | env, check=True
+    )
+    assert b"compiling for 1 s: " in os.read(ours, 1 << 16)
+
+
 @pytest.fixture
 def torch():
     import torch
@@ -91,6 +101,34 @@ def test_torch_compile_refuses_to_lose_a_change(torch):
 
     with pytest.raises(stepwell.Error, match="for inference"):
         torch.compile(lambda x: x.add_(1) * 2, backend=backend)(torch.randn(3))
+    with pytest.raises(stepwell.Error, match="for inference"):
+        torch.compile(lambda x: x.add_(0) * 2, backend=backend)(torch.randn(3))
+
+
+def test_torch_compile_keeps_complex_numbers(torch):
+    from stepwell._pytorch import backend
+
+    def function(x):
+        spectrum = torch.fft.rfft(x)
+        torch._dynamo.graph_break()
+        return spectrum, spectrum.abs()
+
+    x = torch.randn(8)
+    compiled = torch.compile(function, backend=backend, mode="reduce-overhead")
+    torch.testing.assert_close(compiled(x), function(x))
+
+
+def test_the_wheel_gives_torch_compile_its_backend(root, tmp_path):
+    subprocess.run([root / "scripts/make_packages.sh", tmp_path], check=True)
+    (wheel,) = tmp_path.glob("*.whl")
+    pip = [sys.executable, "-m", "pip", "install", "--no-deps", "--target", tmp_path / "site"]
+    subprocess.run([*pip, wheel], check=True)
+    code = (
+        "import torch; print(torch.compile(torch.cumsum, backend='stepwell')(torch.arange(4), 0))"
+    )
+    env = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
+    done = subprocess.run([sys.executable, "-c", code], env=env, stdout=subprocess.PIPE, check=True)
+    assert b"tensor([0, 1, 3, 6])" in done.stdout
 
 
 @pytest.fixture
