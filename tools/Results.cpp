@@ -39,6 +39,9 @@ void checkOutputs(const std::vector<std::string> &outputs, const std::string &pr
     if (!isFile(output) || output.size() == 1)
       throw Error("--output takes @FILE, +FILE, - or nothing, but got " + quote(output));
     std::string path = output.substr(1);
+    if (path.ends_with(".npz") || path.ends_with(".pb"))
+      throw Error(quote(path) +
+                  " is of a kind that is only read; write each result to a .npy file");
     auto replaces = [&](const std::string &other) { return replacesFile(path, other); };
     if (replaces(programPath))
       throw Error(quote(path) + " is the file being run, so it cannot take a result");

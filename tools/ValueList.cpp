@@ -121,13 +121,20 @@ size_t readEntries(const std::vector<Entry> &entries, size_t places, ValueReader
 ValueList readInputs(const sw_function_info &function, const std::vector<std::string> &texts,
                      MissingInputs missing, const Allocator &allocator) {
   Infos arguments(function.arguments, function.argument_count);
+  std::vector<Entry> entries;
   auto checkCount = [&](size_t given) {
-    if (given > arguments.size() || (given < arguments.size() && missing == MissingInputs::Refuse))
-      throw Error(std::string("@") + function.name + " takes " + describe(arguments, "input") +
-                  ", but " + wasGiven(given));
+    if (given == arguments.size() || (given < arguments.size() && missing != MissingInputs::Refuse))
+      return;
+    std::vector<std::string> lacking;
+    if (given > 0 && std::ranges::count(entries, std::optional<size_t>(), &Entry::place) == 0)
+      for (size_t i = 0; i < arguments.size(); ++i)
+        if (*arguments[i]->name && std::ranges::count(entries, i, &Entry::place) == 0)
+          lacking.emplace_back(arguments[i]->name);
+    throw Error(std::string("@") + function.name + " takes " + describe(arguments, "input") +
+                ", but " + wasGiven(given) +
+                (lacking.empty() ? "" : "; it lacks " + join(lacking)));
   };
 
-  std::vector<Entry> entries;
   ValueReader reader(allocator);
   for (const std::string &text : texts) {
     for (Entry &entry : openArchive(findName(function, text), arguments, reader)) {

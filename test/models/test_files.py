@@ -204,3 +204,36 @@ def test_the_cache_sees_external_data_change(stepwell, tmp_path, monkeypatch):
         path.with_name("w").write_bytes(np.full_like(W, value).tobytes())
         stepwell("run", path, "--input=1x300xf32=1", f"--expected_output=1x4xf32={300 * value}")
     assert len(list((tmp_path / "cache").iterdir())) == 2
+
+
+def test_a_shape_in_a_resource(stepwell):
+    text = """
+func.func @main(%x: !torch.vtensor<[6],f32>) -> !torch.vtensor<[6],f32>
+    attributes {torch.onnx_meta.opset_version = 17 : si64} {
+  %0 = torch.operator "onnx.Constant"() {torch.onnx.value = dense_resource<_n> : tensor<1xsi64>}
+    : () -> !torch.vtensor<[1],si64>
+  %1 = torch.operator "onnx.ConstantOfShape"(%0) {torch.onnx.value = dense<-1> : tensor<1xsi64>}
+    : (!torch.vtensor<[1],si64>) -> !torch.vtensor<[1],si64>
+  %2 = torch.operator "onnx.Reshape"(%x, %1)
+    : (!torch.vtensor<[6],f32>, !torch.vtensor<[1],si64>) -> !torch.vtensor<[6],f32>
+  return %2 : !torch.vtensor<[6],f32>
+}
+{-# dialect_resources: { builtin: { _n: "0x080000000100000000000000" } } #-}
+"""
+    assert (
+        "6xf32=1 2 3 4 5 6" in stepwell("run", "-", "--input=6xf32=1,2,3,4,5,6", input=text).stdout
+    )
+
+
+def test_weights_that_irees_importer_left_out(refusal, tmp_path):
+    load = "%none = torch_c.from_builtin_tensor %weights"
+    (tmp_path / "apart.mlir").write_text(TORCH_TEXT.replace("%none = torch.constant.none", load))
+    assert "--externalize-params" in refusal(tmp_path / "apart.mlir")
+
+
+def test_archives_are_not_written_and_name_what_they_lack(stepwell, save, tmp_path):
+    path = save(parse("add (float[3] x, float[3] w) => (float[3] y) { y = Add(x, w) }"))
+    np.savez(tmp_path / "x.npz", x=floats(3))
+    flags = [f"--input=@{tmp_path}/x.npz", "--input=w=3xf32=1", f"--output=@{tmp_path}/y.npz"]
+    assert "it lacks w" in stepwell("run", path, flags[0], status=1).stderr
+    assert "only read" in stepwell("run", path, *flags, status=1).stderr

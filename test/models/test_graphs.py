@@ -192,3 +192,58 @@ def test_lstm_in_both_directions(agrees):
 )
 def test_older_opsets(agrees, op, opset, settings):
     agrees(*one_node(op, [floats(2, 3, 1, 5)], opset=opset, **settings))
+
+
+def test_nodes_out_of_order(agrees):
+    graph = """
+    late (bool first, float[3] x) => (float[3] y) {
+      y = If(first) <
+        then_branch = a () => (float[3] sum) { sum = Add(negated, twice) },
+        else_branch = b () => (float[3] same) { same = Identity(x) }>
+      negated = Neg(twice)
+      twice = Mul(x, x)
+    }"""
+    agrees(parse(graph), *({"first": np.array(c), "x": floats(3)} for c in (True, False)))
+
+
+PYTORCHS_ATTENTION = """
+attention (float[batch, 2, time, 8] q, float[batch, 2, keys, 8] k, float[batch, 2, keys, 8] v,
+           float[batch, 1, time, keys] mask) => (float[batch, 2, time, 8] y) {
+  shape = Shape(k)
+  keys = Gather(shape, third)
+  flatShape = Concat<axis = 0>(rest, keys, eight)
+  flat = Reshape(k, flatShape)
+  turned = Transpose<perm = [0, 2, 1]>(flat)
+  leading = Shape<end = 2>(k)
+  turnedShape = Concat<axis = 0>(leading, eight, keys)
+  kt = Reshape(turned, turnedShape)
+  qs = Mul(q, root)
+  ks = Mul(kt, root)
+  products = MatMul(qs, ks)
+  scores = Add(products, mask)
+  weights = Softmax(scores)
+  isUndefined = IsNaN(weights)
+  safe = Where(isUndefined, zero, weights)
+  y = MatMul(safe, v)
+}"""
+
+
+def test_attention_as_pytorch_exports_it(agrees, stepwell, save):
+    numbers = {"root": np.float32([0.6]), "zero": np.float32(0)}
+    model = parse(PYTORCHS_ATTENTION, third=[2], rest=[-1], eight=[8], **numbers)
+    mask = floats(3, 1, 20, 9)
+    mask[1, 0, 4] = -np.inf
+    q, k, v = floats(3, 2, 20, 8), floats(3, 2, 9, 8), floats(3, 2, 9, 8)
+    agrees(model, {"q": q, "k": k, "v": v, "mask": mask})
+    assert count_kernels(stepwell, save(model)) == 1
+
+
+def test_a_tied_table_is_stored_once(agrees, tmp_path):
+    graph = """
+    tied (int64[n] ids) => (float[n, 1001] y) {
+      rows = Gather(table, ids)
+      y = Gemm<transB = 1>(rows, table)
+    }"""
+    table = floats(1001, 300)
+    agrees(parse(graph, table=table), {"ids": np.array([1000, 0, 17, -3])}, tolerance=1e-3)
+    assert (tmp_path / "model.swm").stat().st_size < 1.2 * table.nbytes

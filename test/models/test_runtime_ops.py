@@ -108,3 +108,41 @@ def test_matmul_n_bits(agrees, has_zero_points, bits, k):
     settings = {"K": k, "N": n, "bits": bits, "block_size": block}
     constants = range(1, len(inputs))
     agrees(*one_node("com.microsoft.MatMulNBits", inputs, weights=constants, **settings))
+
+
+def test_causal_attention_on_more_keys_than_queries(agrees, stepwell, save):
+    def attend(queries):
+        inputs = [states(queries), states(4), states(4)]
+        return one_node(
+            "com.microsoft.MultiHeadAttention", inputs, num_heads=HEADS, unidirectional=1
+        )
+
+    agrees(*attend(1))
+    error = stepwell("compile", save(attend(2)[0]), "--compile-to=input", status=1).stderr
+    assert "a new key for each query" in error
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.int8])
+@pytest.mark.parametrize(
+    ("op", "count", "settings"),
+    [
+        ("Add", 2, {}),
+        ("Mul", 2, {}),
+        ("Concat", 3, {"axis": 1}),
+        ("Sigmoid", 1, {}),
+        ("LeakyRelu", 1, {"alpha": 0.3}),
+        ("AveragePool", 1, {"kernel_shape": [3, 3], "strides": [2, 2]}),
+        ("GlobalAveragePool", 1, {"channels_last": 0}),
+    ],
+)
+def test_qlinear(agrees, dtype, op, count, settings):
+    def parameters(scale):
+        return [np.array(scale, np.float32), integers(50, 70, dtype=dtype)]
+
+    def operand(i):
+        return [integers(0, 127, 2, 3, 7, 5, dtype=dtype), *parameters(0.0213 + 0.0117 * i)]
+
+    operands, result = [x for i in range(count) for x in operand(i)], parameters(0.0371)
+    inputs = result + operands if op == "Concat" else operands + result
+    constants = [i for i, x in enumerate(inputs) if x.ndim == 0]
+    agrees(*one_node(f"com.microsoft.QLinear{op}", inputs, weights=constants, **settings))

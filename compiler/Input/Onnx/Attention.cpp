@@ -33,6 +33,7 @@ public:
   }
 
   void addPast(const Tensor &keys, const Tensor &values) {
+    pastLength = keys.sizes[2];
     k = l.concat({keys, k}, 2);
     v = l.concat({values, v}, 2);
   }
@@ -59,6 +60,10 @@ public:
   }
 
   void addCausality() {
+    // ONNX Runtime's documents leave it open which keys such queries see.
+    l.check(equal(q.sizes[2], 1) | equal(k.sizes[2], pastLength + q.sizes[2]),
+            "unidirectional attention needs a new key for each query, but has {} for {}",
+            {k.sizes[2] - pastLength, q.sizes[2]});
     addRule(false, true,
             [&](Index, Index row, Index key) { return key <= row + k.sizes[2] - q.sizes[2]; });
   }
@@ -109,6 +114,7 @@ public:
   Type wide;
   Term scale = 0;
   std::optional<Tensor> bias;
+  Index pastLength = 0;
   bool mayHideRows = false;
 };
 
@@ -122,9 +128,9 @@ static Tensors lowerAttention(Importer &l) {
                   : l.input(i);
   };
   Attention a(l, read(0), read(1), read(2));
-  Index past = l.has(4) ? l.input(4, 4).sizes[2] : 0;
   if (l.has(4))
     a.addPast(l.input(4, 4), l.input(5, 4));
+  Index past = a.pastLength;
   if (l.has(3)) {
     Tensor mask = l.input(3);
     l.expect(mask.getRank() > 0, "its mask needs a dimension");

@@ -68,8 +68,10 @@ static Tensors lowerIf(Importer &l) {
   SmallVector<OpenSizes> sizes;
   SmallVector<Type> types;
   for (auto [x, y] : llvm::zip_equal(results[0], results[1])) {
-    l.expect(x.getRank() == y.getRank() && x.getElementType() == y.getElementType(),
-             "its branches give results of different ranks or element types");
+    l.expect(x.getElementType() == y.getElementType(), "its branches give different element types");
+    l.expect(x.getRank() == y.getRank(),
+             "its branches give results of different ranks; if a size decides between them, pin "
+             "that with --dim=NAME=N");
     OpenSizes &own = sizes.emplace_back();
     for (auto [p, q] : llvm::zip_equal(x.sizes, y.sizes))
       own.push_back(p.isSameAs(q) ? std::optional(p) : std::nullopt);

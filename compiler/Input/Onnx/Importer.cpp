@@ -15,8 +15,8 @@ const Rules &Rules::get() {
     Rules rules;
     for (auto add : {addAttentionRules, addCastRules, addContractionRules, addControlFlowRules,
                      addElementwiseRules, addIndexingRules, addNormalizationRules, addOrderedRules,
-                     addRecurrentRules, addReductionRules, addSamplingRules, addShapeRules,
-                     addSignalRules, addWindowRules})
+                     addQLinearRules, addRecurrentRules, addReductionRules, addSamplingRules,
+                     addShapeRules, addSignalRules, addWindowRules})
       add(rules);
     return rules;
   }();

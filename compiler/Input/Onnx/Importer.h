@@ -52,6 +52,7 @@ void addElementwiseRules(Rules &rules);
 void addIndexingRules(Rules &rules);
 void addNormalizationRules(Rules &rules);
 void addOrderedRules(Rules &rules);
+void addQLinearRules(Rules &rules);
 void addRecurrentRules(Rules &rules);
 void addReductionRules(Rules &rules);
 void addSamplingRules(Rules &rules);
@@ -70,8 +71,7 @@ public:
   /// Emits the nodes of `graph`, which may read the values around the node that is being lowered.
   Tensors import(const Graph &graph, ArrayRef<std::optional<Tensor>> arguments);
 
-  //===--- The node that is being lowered. An input or an attribute that is never read is refused.
-  ////
+  // The node that is being lowered. An input or an attribute that is never read is refused.
 
   int64_t getOpset() const { return frame->opset; }
   size_t countInputs() const { return frame->inputs.size(); }
@@ -106,8 +106,7 @@ public:
   Index normalizeAxis(Index axis, int64_t rank);
   int64_t getAxis(int64_t rank, std::optional<int64_t> otherwise = std::nullopt);
 
-  //===--- Small tensors, on the host
-  //-----------------------------------------------------------===//
+  // Small tensors, on the host.
 
   Tensor fromAttribute(TypedAttr value);
   Tensor fromScalars(const Values &scalars, ArrayRef<int64_t> shape, Type element);
@@ -120,8 +119,7 @@ public:
   int64_t known(Index number, const Twine &what) const;
   Numbers known(ArrayRef<Index> numbers, const Twine &what) const;
 
-  //===--- Tensors
-  //------------------------------------------------------------------------------===//
+  // Tensors.
 
   /// Checks what may not be known yet, after trying to prove it.
   void check(Condition condition, const Twine &message, ArrayRef<Index> values = {});

@@ -83,6 +83,9 @@ struct Model {
   std::map<std::string, std::shared_ptr<llvm::MemoryBuffer>> files;
 };
 
+/// Puts each node after those that it reads from, as the standard asks and some tools neglect.
+void sortNodes(Graph &graph);
+
 /// For a number of `TensorProto.DataType`. Null for one that is no real number.
 Type getElementType(MLIRContext *context, int64_t number);
 

@@ -115,6 +115,7 @@ private:
       throw Refusal("sparse initializers are not supported");
     for (onnx::NodeProto &node : *proto.mutable_node())
       graph.nodes.push_back(read(node));
+    sortNodes(graph);
     return graph;
   }
 

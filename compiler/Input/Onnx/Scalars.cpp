@@ -13,6 +13,11 @@ Tensor Importer::fromAttribute(TypedAttr value) {
   auto type = cast<RankedTensorType>(value.getType());
   Type element = dropSign(type.getElementType());
   auto literal = dyn_cast<DenseElementsAttr>(value);
+  // IREE's importer writes even one number as a resource.
+  if (!literal && type.getNumElements() <= kMostScalars && element.getIntOrFloatBitWidth() % 8 == 0)
+    if (std::optional<ArrayRef<char>> bytes = getElementsInPlace(cast<ElementsAttr>(value));
+        bytes && std::ssize(*bytes) == getStaticBytes(type))
+      literal = DenseElementsAttr::getFromRawBuffer(type, *bytes);
   if (literal)
     value = cast<TypedAttr>(literal = literal.bitcast(element));
   else

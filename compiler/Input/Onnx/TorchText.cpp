@@ -52,7 +52,29 @@ static ParseResult refuseOp(OpAsmParser &parser, OperationState &state) {
          << getExportAdvice("torch");
 }
 
+static ParseResult refuseParameter(OpAsmParser &parser, OperationState &state) {
+  return parser.emitError(parser.getNameLoc())
+         << "a model must be imported with its weights in it, so without --externalize-params; or "
+            "give Stepwell the .onnx file";
+}
+
 namespace {
+
+/// `iree-import-onnx` uses it only to read weights from another file.
+class TorchConversionDialect : public Dialect {
+public:
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(TorchConversionDialect)
+
+  explicit TorchConversionDialect(MLIRContext *context)
+      : Dialect(getDialectNamespace(), context, TypeID::get<TorchConversionDialect>()) {
+    allowUnknownOperations();
+  }
+  static constexpr StringLiteral getDialectNamespace() { return "torch_c"; }
+
+  std::optional<ParseOpHook> getParseOperationHook(StringRef) const override {
+    return ParseOpHook(refuseParameter);
+  }
+};
 
 class TorchDialect : public Dialect {
 public:
@@ -220,7 +242,7 @@ bool prepareForTorchText(StringRef text, MLIRContext *context) {
   constexpr size_t kHeadBytes = 1 << 20;
   if (!text.take_front(kHeadBytes).contains("torch.onnx_meta.opset_version"))
     return false;
-  context->loadDialect<TorchDialect>();
+  context->loadDialect<TorchDialect, TorchConversionDialect>();
   return true;
 }
 
