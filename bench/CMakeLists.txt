@@ -13,5 +13,5 @@ add_executable(stepwell-bench-worker
   worker/Setup.cpp
   worker/Stepwell.cpp
 )
-target_link_libraries(stepwell-bench-worker PRIVATE stepwell_runtime Threads::Threads
+target_link_libraries(stepwell-bench-worker PRIVATE stepwell_probes stepwell_runtime Threads::Threads
                       ${CMAKE_DL_LIBS})

@@ -8,6 +8,7 @@
 #include "compiler/Input/Onnx/Onnx.h"
 #include "compiler/Pipeline.h"
 #include "compiler/Registration.h"
+#include "compiler/Schedule/Tuned.h"
 #include "compiler/Target/Target.h"
 
 #include "mlir/IR/AsmState.h"
@@ -19,6 +20,8 @@
 
 namespace stepwell {
 namespace {
+
+constexpr size_t kPhasesToFlow = 2;
 
 struct StepReporter : PassInstrumentation {
   explicit StepReporter(const CompileOptions &options) : options(options) {}
@@ -56,7 +59,7 @@ public:
     if (end < *done)
       return error() << "cannot stop after " << options.to << ": the program has been through "
                      << getPhases()[*done - 1].name;
-    if (failed(checkTargets(*done)) || failed(runPhases(*done, end)))
+    if (failed(checkTargets(*done)) || failed(applyTuning(*done)) || failed(runPhases(*done, end)))
       return failure();
     if (!options.to.empty())
       return printProgram(getPhases()[end - 1]);
@@ -110,7 +113,7 @@ private:
   /// Flow fixes the targets, so after it `--target` can only agree with them.
   LogicalResult checkTargets(size_t phasesDone) {
     SmallVector<sw::TargetAttr> fixed = llvm::map_to_vector(getVariants(), getTarget);
-    bool areFixed = phasesDone > 1;
+    bool areFixed = phasesDone >= kPhasesToFlow;
     if (areFixed && (fixed.empty() || fixed.size() != program->getBody()->getOperations().size()))
       return program->emitError("after flow, a program is one module for each target");
     for (const std::string &name : options.targets) {
@@ -120,6 +123,21 @@ private:
       if (areFixed && !llvm::is_contained(fixed, *target))
         return error() << "this program has been through flow, and not for --target=" << name;
     }
+    return success();
+  }
+
+  /// To list the kernels, this runs the phases up to flow, and counts them as done.
+  LogicalResult applyTuning(size_t &phasesDone) {
+    if (options.tuning.empty() && !options.listsKernels)
+      return success();
+    if (phasesDone >= kPhasesToFlow)
+      return error() << "this program has been through flow, so it is too late to tune it";
+    attachTuning(*program, options.tuning, options.listsKernels);
+    if (!options.listsKernels)
+      return success();
+    if (failed(runPhases(std::exchange(phasesDone, kPhasesToFlow), kPhasesToFlow)))
+      return failure();
+    result.kernels = takeTunableKernels(*program);
     return success();
   }
 

@@ -3,6 +3,8 @@
 #ifndef STEPWELL_COMPILER_COMPILER_H
 #define STEPWELL_COMPILER_COMPILER_H
 
+#include "compiler/TuningFile.h"
+
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -24,6 +26,10 @@ struct CompileOptions {
   std::string emit;
   /// `--dim`: the named sizes of an ONNX model that are to be static.
   std::map<std::string, int64_t> pinned;
+  /// `--tuning`.
+  Tuning tuning;
+  /// Whether to fill `CompileResult::kernels`.
+  bool listsKernels = false;
   /// If set, it is told the name of each step that starts, from any thread.
   std::function<void(std::string_view step)> onStep;
 };
@@ -34,6 +40,14 @@ struct CompiledVariant {
   std::vector<std::string> features;
 };
 
+struct TunableKernel {
+  std::string name;
+  TuningKey key;
+  std::string schedule;
+  /// Schedules that fit it and differ a little from that, the most promising first.
+  std::vector<std::string> neighbours;
+};
+
 struct CompileResult {
   bool succeeded = false;
   /// The bytes of a module file, or what `to` or `emit` asked for.
@@ -42,6 +56,7 @@ struct CompileResult {
   std::string diagnostics;
   /// Filled when `output` is a module.
   std::vector<CompiledVariant> variants;
+  std::vector<TunableKernel> kernels;
 };
 
 /// Compiles MLIR text or bytecode, which must be followed by a NUL. `sourceName` is what

@@ -36,6 +36,7 @@ std::string fingerprint(std::string_view source, const std::string &sourceName,
     add(part);
   for (const auto &[name, size] : options.pinned)
     add(name + "=" + std::to_string(size));
+  add(formatTuning(options.tuning));
 
   MLIRContext context(MLIRContext::Threading::DISABLED);
   prepareContext(context);

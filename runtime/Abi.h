@@ -194,6 +194,10 @@ enum class Opcode : int64_t {
   /// Allocates one buffer, in which tensors whose lives do not meet may overlap. The slot receives
   /// it, and the slots after it the tensors' offsets.
   Arena,
+  /// What a profile says of the next `Dispatch`. Count of the words that follow; the kernel's name
+  /// and the place in the source, each as `Check` has its message; count of tensors, and then for
+  /// each: whether the kernel touches only a part of it, element type, rank; its shape.
+  Describe,
 };
 
 /// An operand is a number that fits 63 bits, or the word in a slot.

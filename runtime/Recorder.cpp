@@ -39,10 +39,12 @@ public:
       values.push_back(operand());
   }
   abi::Binding binding() { return {reinterpret_cast<abi::Buffer *>(operand()), operand()}; }
-  const char *text() {
+  /// Passes a count, and gives that many words.
+  const int64_t *section() {
     int64_t count = word();
-    return reinterpret_cast<const char *>(std::exchange(next, next + count));
+    return std::exchange(next, next + count);
   }
+  const char *text() { return reinterpret_cast<const char *>(section()); }
 
 private:
   const int64_t *next;
@@ -55,6 +57,8 @@ static DeviceAddress addressOf(const abi::Binding &binding) {
 
 void Recorder::begin(const Executable &callKernels) {
   kernels = &callKernels;
+  observer = commandObserver;
+  next = {};
   operations = dispatches = 0;
 }
 
@@ -89,10 +93,46 @@ Status Recorder::record(const int64_t *list) {
     case abi::Opcode::Arena:
       STEPWELL_TRY(allocateArena(reader));
       break;
+    case abi::Opcode::Describe:
+      STEPWELL_TRY(describe(reader));
+      break;
     default:
       return {SW_INVALID_MODULE, "the module holds an unknown command"};
     }
   }
+}
+
+template <typename Add>
+Status Recorder::issue(Add add) {
+  if (!observer) [[likely]]
+    return stream.record(add);
+  STEPWELL_TRY(stream.flush());
+  STEPWELL_TRY(stream.record(add));
+  uint64_t before = stream.deviceNanoseconds();
+  next.start = std::chrono::steady_clock::now();
+  STEPWELL_TRY(stream.flush());
+  std::chrono::nanoseconds elapsed = std::chrono::steady_clock::now() - next.start;
+  uint64_t onDevice = stream.deviceNanoseconds() - before;
+  next.nanoseconds = onDevice > 0 ? onDevice : elapsed.count();
+  (*observer)(std::exchange(next, {}));
+  return {};
+}
+
+Status Recorder::describe(Reader &list) {
+  Reader reader(list.section(), slots.data());
+  if (!observer) [[likely]]
+    return {};
+  next.name = reader.text();
+  next.location = reader.text();
+  std::vector<OperandBytes> operands(reader.word());
+  for (OperandBytes &operand : operands) {
+    operand.isPartial = reader.word() != 0;
+    int64_t elementType = reader.word();
+    reader.operands(reader.word(), numbers);
+    STEPWELL_TRY(countBytes(elementType, numbers, operand.bytes));
+  }
+  next.bytes = estimateTraffic(operands);
+  return {};
 }
 
 Status Recorder::dispatch(Reader &reader) {
@@ -104,7 +144,8 @@ Status Recorder::dispatch(Reader &reader) {
   while (bindingCount-- > 0)
     addresses.push_back(addressOf(reader.binding()));
   reader.operands(scalarCount, scalars);
-  return stream.record([&](CommandBuffer &commands) {
+  next.operations = kernelOperations;
+  return issue([&](CommandBuffer &commands) {
     commands.dispatch(*kernels, kernel, addresses, scalars);
     operations += kernelOperations;
     ++dispatches;
@@ -117,7 +158,8 @@ Status Recorder::copy(Reader &reader) {
   size_t bytes = reader.operand();
   STEPWELL_TRY(checkRange(source, bytes));
   STEPWELL_TRY(checkRange(target, bytes));
-  return stream.record(
+  next = {.name = "copy", .bytes = 2 * bytes};
+  return issue(
       [&](CommandBuffer &commands) { commands.copy(addressOf(source), addressOf(target), bytes); });
 }
 

@@ -5,6 +5,7 @@
 
 #include "runtime/ArenaPlan.h"
 #include "runtime/CommandStream.h"
+#include "runtime/Profile.h"
 
 #include <array>
 
@@ -31,6 +32,9 @@ public:
 private:
   class Reader;
 
+  template <typename Add>
+  Status issue(Add add);
+  Status describe(Reader &list);
   Status dispatch(Reader &reader);
   Status copy(Reader &reader);
   Status check(Reader &reader);
@@ -38,6 +42,9 @@ private:
 
   CommandStream &stream;
   const Executable *kernels = nullptr;
+  const CommandObserver *observer = nullptr;
+  /// For the observer.
+  TimedCommand next;
   std::vector<int64_t> slots;
   std::vector<DeviceAddress> addresses;
   std::vector<uint64_t> scalars;

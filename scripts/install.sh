@@ -43,6 +43,8 @@ test vulkan-validationlayers -
 test glslang-tools glslangValidator
 test spirv-tools spirv-val
 test chromium-common -
+test chromium-headless-shell -
+test fonts-dejavu-core -
 kit python3-venv python3
 kit libvulkan1 -
 long python3-venv python3

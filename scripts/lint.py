@@ -39,6 +39,7 @@ def main() -> int:
 
     files = list_files()
     cpp = [path for path in files if path.suffix in {".c", ".cpp", ".h"}]
+    formatted = cpp + [path for path in files if path.suffix == ".js"]
     python = [path for path in files if is_python(path)]
     typed = [path for path in python if not path.is_relative_to(ROOT / "test")]
     ruff = (sys.executable, "-m", "ruff")
@@ -47,13 +48,13 @@ def main() -> int:
     steps: dict[str, Callable[[], bool]]
     if options.format:
         steps = {
-            "clang-format": lambda: succeeds("clang-format-22", "-i", *cpp),
+            "clang-format": lambda: succeeds("clang-format-22", "-i", *formatted),
             "ruff imports": lambda: succeeds(*ruff, "check", "--select=I", "--fix", *python),
             "ruff format": lambda: succeeds(*ruff, "format", *python),
         }
     else:
         steps = {
-            "clang-format": lambda: succeeds("clang-format-22", "--dry-run", "-Werror", *cpp),
+            "clang-format": lambda: succeeds("clang-format-22", "--dry-run", "-Werror", *formatted),
             "clang-tidy": lambda: run_tidy(ROOT, cpp, BUILDS, CACHE),
             "ruff check": lambda: succeeds(*ruff, "check", *python),
             "ruff format": lambda: succeeds(*ruff, "format", "--diff", *python),

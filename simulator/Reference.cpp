@@ -92,8 +92,9 @@ public:
 
   LogicalResult compile(StringRef source, StringRef name, const ReferenceOptions &given,
                         std::string &diagnostics) {
-    written = compileToThreads(context, source, name,
-                               {.targets = {given.target}, .pinned = given.pinned}, diagnostics);
+    written = compileToThreads(
+        context, source, name,
+        {.targets = {given.target}, .pinned = given.pinned, .tuning = given.tuning}, diagnostics);
     if (!written)
       return failure();
     try {

@@ -3,6 +3,7 @@
 #ifndef STEPWELL_SIMULATOR_REFERENCE_H
 #define STEPWELL_SIMULATOR_REFERENCE_H
 
+#include "compiler/TuningFile.h"
 #include "runtime/HostTensor.h"
 #include "runtime/Status.h"
 #include "simulator/Gpu/Counters.h"
@@ -22,6 +23,7 @@ struct ReferenceOptions {
   std::string target;
   /// As in `CompileOptions`.
   std::map<std::string, int64_t> pinned;
+  Tuning tuning;
   /// How to launch a `gpu.func` that the program does not. Each is empty, or has x, y and z.
   std::vector<int64_t> grid;
   std::vector<int64_t> block;

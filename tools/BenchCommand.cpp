@@ -5,12 +5,14 @@
 #include "tools/Flags.h"
 #include "tools/Help.h"
 #include "tools/Loading.h"
+#include "tools/OutputFile.h"
+#include "tools/ProfileReport.h"
 #include "tools/RandomInputs.h"
 #include "tools/Results.h"
 #include "tools/Stopwatch.h"
+#include "tools/Text.h"
 
 #include <algorithm>
-#include <cstdio>
 
 namespace stepwell::tools {
 namespace {
@@ -32,12 +34,6 @@ struct Measurement {
   uint64_t peakBytes = 0;
   uint64_t temporaryBytes = 0;
 };
-
-/// Sorts them too.
-double medianOf(std::vector<double> &times) {
-  std::ranges::sort(times);
-  return (times[(times.size() - 1) / 2] + times[times.size() / 2]) / 2;
-}
 
 Measurement measure(const Callable &function, const std::vector<Value> &inputs) {
   std::vector<double> times;
@@ -70,36 +66,32 @@ Measurement measure(const Callable &function, const std::vector<Value> &inputs) 
           .temporaryBytes = temporaryBytes};
 }
 
-std::string number(double value, int digits = 6) {
-  char text[32];
-  std::snprintf(text, sizeof text, "%.*g", digits, value);
-  return text;
+JsonFields listFields(const Measurement &m) {
+  JsonFields fields = {{"median_ms", formatNumber(m.medianMilliseconds)},
+                       {"min_ms", formatNumber(m.minMilliseconds)},
+                       {"runs", std::to_string(m.runs)},
+                       {"gflops", formatNumber(m.gflops)},
+                       {"compile_ms", formatNumber(m.compileMilliseconds)},
+                       {"peak_bytes", std::to_string(m.peakBytes)},
+                       {"temporary_bytes", std::to_string(m.temporaryBytes)}};
+  if (m.deviceMilliseconds > 0)
+    fields.emplace_back("device_ms", formatNumber(m.deviceMilliseconds));
+  return fields;
 }
 
-std::string formatJson(const Measurement &m) {
-  return "{\"median_ms\": " + number(m.medianMilliseconds) +
-         ", \"min_ms\": " + number(m.minMilliseconds) + ", \"runs\": " + std::to_string(m.runs) +
-         ", \"gflops\": " + number(m.gflops) +
-         ", \"compile_ms\": " + number(m.compileMilliseconds) +
-         ", \"peak_bytes\": " + std::to_string(m.peakBytes) +
-         ", \"temporary_bytes\": " + std::to_string(m.temporaryBytes) +
-         (m.deviceMilliseconds > 0 ? ", \"device_ms\": " + number(m.deviceMilliseconds) : "") +
-         "}\n";
-}
-
-std::string formatTable(const Measurement &m, bool isSimulated) {
-  Rows rows = {{"median", number(m.medianMilliseconds, 5) + " ms"},
-               {"min", number(m.minMilliseconds, 5) + " ms"},
+std::string formatSummary(const Measurement &m, bool isSimulated) {
+  Rows rows = {{"median", formatNumber(m.medianMilliseconds, 5) + " ms"},
+               {"min", formatNumber(m.minMilliseconds, 5) + " ms"},
                {"runs", std::to_string(m.runs)},
-               {"rate", number(m.gflops, 4) + " GFLOP/s"},
+               {"rate", formatNumber(m.gflops, 4) + " GFLOP/s"},
                {"peak memory", counted(m.peakBytes, "byte")}};
   if (m.deviceMilliseconds > 0)
     rows.emplace_back(isSimulated ? "estimate" : "on device",
-                      number(m.deviceMilliseconds, 5) + " ms, " +
-                          number(m.gflops * m.medianMilliseconds / m.deviceMilliseconds, 4) +
+                      formatNumber(m.deviceMilliseconds, 5) + " ms, " +
+                          formatNumber(m.gflops * m.medianMilliseconds / m.deviceMilliseconds, 4) +
                           " GFLOP/s");
   if (m.compileMilliseconds > 0)
-    rows.emplace_back("compile", number(m.compileMilliseconds, 5) + " ms");
+    rows.emplace_back("compile", formatNumber(m.compileMilliseconds, 5) + " ms");
   return formatColumns(rows);
 }
 
@@ -119,10 +111,48 @@ std::string describeCall(const Callable &function, const std::vector<Value> &inp
   return text + "\n";
 }
 
-bool bench(const Tool &tool, const Arguments &arguments) {
+/// Times its calls command by command, for as long as `measure` times them whole.
+std::vector<std::vector<Span>> profileCalls(const Callable &function,
+                                            const std::vector<Value> &inputs) {
+  constexpr size_t kMostProfiledRuns = 200;
+  bool isExact = function.program().simulatedMilliseconds().has_value();
+  std::vector<std::vector<Span>> calls;
+  Stopwatch stopwatch;
+  do
+    calls.push_back(profileCall(function, inputs));
+  while (!isExact &&
+         (calls.size() < kFewestRuns ||
+          (calls.size() < kMostProfiledRuns && stopwatch.milliseconds() < kTimingMilliseconds)));
+  return calls;
+}
+
+std::optional<Roofs> measureRoofs(const Tool &tool, const Device &device,
+                                  const std::string &target) {
+  if (target.starts_with("cpu"))
+    return measureCpuRoofs(device);
+  if (!tool.compiler || target.starts_with("npu"))
+    return std::nullopt;
+  return measureGpuRoofs(*tool.compiler, device, target);
+}
+
+bool bench(const Tool &tool, const Arguments &flags) {
+  Arguments arguments = flags;
   std::string path = singleFile(arguments);
+  // The NPU's simulator writes a finer trace of its own.
+  std::optional<std::string> tracePath =
+      isInterpreted(arguments) ? std::nullopt : arguments.last(kTraceFlag);
+  if (tracePath && (replacesFile(*tracePath, path) || isStandardOutput(*tracePath)))
+    throw Error("--trace needs a file of its own, but got " + quote(*tracePath));
+  std::optional<OutputFile> trace;
+  if (tracePath) {
+    trace.emplace(*tracePath);
+    arguments.replace(kTraceFlag, {});
+  }
   Device device = openDevice(arguments);
   LoadedModule loaded = loadFile(tool, arguments, device, path);
+  bool wantsProfile = arguments.isOn(kProfileFlag);
+  if (wantsProfile && loaded.module->target().empty())
+    throw Error("--profile times compiled kernels, so it needs a CPU, a GPU or --target=npu:CHIP");
   Allocator allocator = allocatorOf(device);
   Callable function = findFunction(arguments, loaded.module);
 
@@ -163,22 +193,37 @@ bool bench(const Tool &tool, const Arguments &arguments) {
 
   Measurement measurement = measure(function, inputs);
   measurement.compileMilliseconds = loaded.compileMilliseconds;
-  print(json ? formatJson(measurement) : formatTable(measurement, isSimulated));
+  JsonFields fields = listFields(measurement);
+  std::string text = formatSummary(measurement, isSimulated);
+  std::vector<std::vector<Span>> calls;
+  if (wantsProfile || trace)
+    calls = profileCalls(function, inputs);
+  if (wantsProfile) {
+    Profile profile = combineCalls(calls);
+    std::optional<Roofs> roofs = measureRoofs(tool, device, target);
+    fields.emplace_back("kernels", formatProfileJson(profile, roofs));
+    text += "\n" + formatProfile(profile, roofs);
+  }
+  if (trace) {
+    trace->write(formatTrace(function.info().name, calls.back()));
+    trace->commit();
+  }
+  print(json ? formatJsonObject(fields) + "\n" : text);
   return true;
 }
 
 } // namespace
 
 Command benchCommand() {
-  return {
-      .name = "bench",
-      .usage = "FILE [--function=F] [--input=V]... [--dim=NAME=N]... [FLAG]...",
-      .summary = "Warm up, then time whole calls of a function",
-      .details = "Inputs are written as for run. Those left out are random, and the names and\n"
-                 "values of their dynamic sizes are printed.\n",
-      .flags = withCallingFlags(withSimulatorFlags({&kDimFlag, &kJsonFlag})),
-      .examples = {"FILE --threads=1 --json", "FILE --input=512x256xf32=0.5 --input=256x128xf32=2"},
-      .run = bench};
+  return {.name = "bench",
+          .usage = "FILE [--function=F] [--input=V]... [--dim=NAME=N]... [FLAG]...",
+          .summary = "Warm up, then time whole calls of a function",
+          .details = "Inputs are written as for run. Those left out are random, and the names and\n"
+                     "values of their dynamic sizes are printed.\n",
+          .flags = withCallingFlags(withSimulatorFlags({&kDimFlag, &kJsonFlag, &kProfileFlag})),
+          .examples = {"FILE --threads=1 --json", "FILE --profile --trace=trace.json",
+                       "FILE --input=512x256xf32=0.5 --input=256x128xf32=2"},
+          .run = bench};
 }
 
 } // namespace stepwell::tools

@@ -12,6 +12,7 @@
 #include "tools/OutputFile.h"
 #include "tools/RandomInputs.h"
 #include "tools/Results.h"
+#include "tools/Text.h"
 
 #include <filesystem>
 #include <sstream>
@@ -54,23 +55,6 @@ std::vector<InputFile::Contents> readSources(const Arguments &arguments,
   return contents;
 }
 
-void readSettings(const Arguments &arguments, sim::BisectRequest &request) {
-  std::vector<std::string> targets = withImpliedTarget(arguments).all(kTargetFlag);
-  if (targets.size() > 1)
-    throw Error("bisect follows one target at a time, but got " + join(targets));
-  request.target = targets.empty() ? "" : targets.front();
-  request.function = arguments.last(kFunctionFlag).value_or("");
-  request.function.erase(0, request.function.starts_with('@') ? 1 : 0);
-  std::istringstream words(arguments.last(kPushConstantsFlag).value_or(""));
-  for (std::string word; std::getline(words, word, ',');)
-    request.pushConstants.push_back(parseElement(SW_TYPE_I32, word));
-  request.parameters = parameterFiles(arguments);
-  request.stepLimit = arguments.integer(kStepLimitFlag, 1, INT64_MAX).value_or(0);
-  request.wantsReproducer = arguments.last(kReproducerFlag).has_value();
-  if (arguments.last(kReproducerFlag) == "")
-    throw Error("--reproducer needs a file");
-}
-
 sim::GivenInputs readGivenInputs(const Arguments &arguments, const sw_function_info &function,
                                  const Allocator &allocator) {
   ValueList values =
@@ -103,16 +87,18 @@ bool handleResults(const Arguments &arguments, const sw_function_info &function,
 std::string formatJson(const sim::BisectResult &result) {
   std::string culprit = "null";
   if (result.culprit)
-    culprit = "{\"pass\": " + sim::quoteJson(join(result.culprit->passes, ",")) +
-              ", \"line\": " + std::to_string(result.culprit->line) +
-              ", \"reason\": " + sim::quoteJson(result.culprit->reason) + "}";
+    culprit = formatJsonObject({{"pass", quoteJson(join(result.culprit->passes, ","))},
+                                {"line", std::to_string(result.culprit->line)},
+                                {"reason", quoteJson(result.culprit->reason)}});
   const char *verdict = result.culprit                ? "culprit"
                         : result.inconclusive.empty() ? "agree"
                                                       : "inconclusive";
-  return "{\"snapshots\": " + std::to_string(result.snapshots) +
-         ", \"executed\": " + std::to_string(result.executed) +
-         ", \"skipped\": " + std::to_string(result.snapshots - result.executed) +
-         ", \"verdict\": " + sim::quoteJson(verdict) + ", \"culprit\": " + culprit + "}\n";
+  return formatJsonObject({{"snapshots", std::to_string(result.snapshots)},
+                           {"executed", std::to_string(result.executed)},
+                           {"skipped", std::to_string(result.snapshots - result.executed)},
+                           {"verdict", quoteJson(verdict)},
+                           {"culprit", culprit}}) +
+         "\n";
 }
 
 void writeReproducer(const std::string &path, const sim::Culprit &culprit, const TextSink &sink) {
@@ -127,8 +113,26 @@ void writeReproducer(const std::string &path, const sim::Culprit &culprit, const
 
 } // namespace
 
+void readBisectSettings(const Arguments &arguments, sim::BisectRequest &request) {
+  std::vector<std::string> targets = withImpliedTarget(arguments).all(kTargetFlag);
+  if (targets.size() > 1)
+    throw Error("this command follows one target at a time, but got " + join(targets));
+  request.target = targets.empty() ? "" : targets.front();
+  request.function = arguments.last(kFunctionFlag).value_or("");
+  request.function.erase(0, request.function.starts_with('@') ? 1 : 0);
+  std::istringstream words(arguments.last(kPushConstantsFlag).value_or(""));
+  for (std::string word; std::getline(words, word, ',');)
+    request.pushConstants.push_back(parseElement(SW_TYPE_I32, word));
+  request.tuning = readTuning(arguments);
+  request.parameters = parameterFiles(arguments);
+  request.stepLimit = arguments.integer(kStepLimitFlag, 1, INT64_MAX).value_or(0);
+  request.wantsReproducer = arguments.last(kReproducerFlag).has_value();
+  if (arguments.last(kReproducerFlag) == "")
+    throw Error("--reproducer needs a file");
+}
+
 bool runBisect(const Arguments &arguments, sim::BisectRequest request) {
-  readSettings(arguments, request);
+  readBisectSettings(arguments, request);
   std::vector<InputFile::Contents> contents = readSources(arguments, request);
   bool json = arguments.isOn(kJsonFlag);
   std::string reproducer = arguments.last(kReproducerFlag).value_or("");

@@ -22,17 +22,9 @@ std::string optionValue(const Arguments &arguments, const Flag &flag) {
   return value.value_or("");
 }
 
-CompileOptions readOptions(const Arguments &arguments, std::string_view source) {
-  return {.targets = arguments.all(kTargetFlag),
-          .from = optionValue(arguments, kCompileFromFlag),
-          .to = optionValue(arguments, kCompileToFlag),
-          .emit = optionValue(arguments, kEmitFlag),
-          .pinned = readPinnedSizes(arguments, source)};
-}
-
 CompileResult compileOrThrow(std::string_view source, const std::string &sourceName,
                              const Arguments &arguments) {
-  CompileOptions options = readOptions(arguments, source);
+  CompileOptions options = readCompileOptions(arguments, source);
   std::optional<Progress> progress;
   // MLIR's flags print to the terminal too.
   if (arguments.all(kMlirFlags).empty())
@@ -56,7 +48,8 @@ std::optional<std::string> compileToModule(std::string_view source, const std::s
                                            const std::function<void(const std::string &)> &reuse) {
   std::optional<ModuleCache> cache =
       arguments.all(kMlirFlags).empty() ? ModuleCache::open() : std::nullopt;
-  std::string key = cache ? fingerprint(source, sourceName, readOptions(arguments, source)) : "";
+  std::string key =
+      cache ? fingerprint(source, sourceName, readCompileOptions(arguments, source)) : "";
   if (!cache || key.empty())
     return compileOrThrow(source, sourceName, arguments).output;
   if (std::optional<std::string> path = cache->find(key)) {
@@ -144,6 +137,37 @@ std::map<std::string, int64_t> readPinnedSizes(const Arguments &arguments,
   return pinned;
 }
 
+Tuning readTuningFile(const std::string &path) {
+  std::string text = InputFile::open(path).readToEnd();
+  try {
+    return parseTuning(text);
+  } catch (const std::runtime_error &error) {
+    throw Error(quote(path) + ": " + error.what());
+  }
+}
+
+Tuning readTuning(const Arguments &arguments) {
+  // It may be a pipe, and a command asks more than once.
+  static std::map<std::string, Tuning> known;
+  Tuning all;
+  for (const std::string &path : arguments.all(kTuningFlag)) {
+    if (!known.contains(path))
+      known.emplace(path, readTuningFile(path));
+    for (const auto &[key, entry] : known[path])
+      all[key] = entry;
+  }
+  return all;
+}
+
+CompileOptions readCompileOptions(const Arguments &arguments, std::string_view source) {
+  return {.targets = arguments.all(kTargetFlag),
+          .from = optionValue(arguments, kCompileFromFlag),
+          .to = optionValue(arguments, kCompileToFlag),
+          .emit = optionValue(arguments, kEmitFlag),
+          .pinned = readPinnedSizes(arguments, source),
+          .tuning = readTuning(arguments)};
+}
+
 const CompilerHooks kCompilerHooks = {.configure = configure,
                                       .compile = compileToModule,
                                       .isModel = isOnnxModel,
@@ -159,7 +183,7 @@ Command compileCommand() {
           .details = "The phases are input, flow, stream, codegen and hal. Without -o, MLIR and\n"
                      "other text goes to standard output.\n",
           .flags = {&kOutputFileFlag, &kTargetFlag, &kCompileToFlag, &kCompileFromFlag, &kEmitFlag,
-                    &kDimFlag, &kCacheFlag, &kMlirFlags},
+                    &kDimFlag, &kTuningFlag, &kCacheFlag, &kMlirFlags},
           .examples = {"FILE -o model.swm",
                        "FILE --target=cpu:x86-64-v3 --target=cpu:aarch64 -o model.swm",
                        "FILE --compile-to=flow", "FILE --emit=asm -o model.s"},

@@ -10,7 +10,7 @@ namespace stepwell::tools {
 
 std::vector<const Flag *> withLoadingFlags(std::vector<const Flag *> own) {
   own.insert(own.end(), {&kParametersFlag, &kDeviceFlag, &kThreadsFlag, &kStepLimitFlag,
-                         &kListDevicesFlag, &kModuleFlag, &kTargetFlag, &kMlirFlags});
+                         &kListDevicesFlag, &kModuleFlag, &kTargetFlag, &kTuningFlag, &kMlirFlags});
   return own;
 }
 

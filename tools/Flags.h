@@ -18,6 +18,9 @@ inline constexpr Flag kCompileFromFlag{"--compile-from", "PHASE", "Resume after 
 inline constexpr Flag kEmitFlag{"--emit", "KIND",
                                 "Write llvm, asm, object, spirv or aie, not a module"};
 
+inline constexpr Flag kTuningFlag{"--tuning", "FILE",
+                                  "Use the schedules that `tune` has found; repeatable"};
+
 inline constexpr Flag kModuleFlag{"--module", "FILE", "Another way to give FILE"};
 inline constexpr Flag kDeviceFlag{"--device", "D", "Run on D (default: cpu, or the target's)"};
 inline constexpr Flag kThreadsFlag{"--threads", "N", "Use N threads (default: every usable CPU)"};
@@ -59,7 +62,9 @@ inline constexpr Flag kStatsFlag{"--stats", "FILE", "Write the simulator's count
 inline constexpr Flag kGridFlag{"--grid", "X[,Y[,Z]]",
                                 "The workgroups of a 'gpu.func' that nothing launches"};
 inline constexpr Flag kBlockFlag{"--block", "X[,Y[,Z]]", "The threads in each of those workgroups"};
-inline constexpr Flag kTraceFlag{"--trace", "FILE", "Write the NPU's timeline, for Perfetto"};
+inline constexpr Flag kProfileFlag{"--profile", "", "Also time each kernel, against its roofline"};
+inline constexpr Flag kTraceFlag{"--trace", "FILE", "Write a timeline, for Perfetto"};
+inline constexpr Flag kBudgetFlag{"--budget", "SECONDS", "Search for about so long (default: 60)"};
 inline constexpr Flag kScheduleSeedFlag{"--schedule-seed", "N",
                                         "Shuffle the NPU's timing, to expose races"};
 inline constexpr Flag kTimingOnlyFlag{"--timing-only", "",

@@ -137,6 +137,10 @@ LoadedModule loadOrCompile(const Tool &tool, const Arguments &arguments, Device 
   bool needsNpu = tool.compiler && chooseDevice(arguments) == kSimulatorDevice &&
                   (isModule || targetsNpu(arguments));
   checkSimulatorFlags(arguments, isDesign, isDesign || needsNpu);
+  if (arguments.last(kTuningFlag) &&
+      (isModule || isDesign || chooseDevice(arguments) == kReferenceDevice))
+    throw Error("--tuning changes how a program is compiled, but " + quote(file.name()) +
+                (isModule ? " is compiled already" : " runs as it is written"));
   if (isDesign)
     return {loadDesign(tool, arguments, file.name(), source)};
   bool isModel = tool.compiler && tool.compiler->isModel(source.bytes);

@@ -34,6 +34,9 @@ public:
   }
   std::string target() const override { return module->target(); }
   std::string whyResultsAreUnknown() const override { return report->context.whyUnknown; }
+  std::optional<double> simulatedMilliseconds() const override {
+    return report->context.counters.microseconds / 1000;
+  }
 
   Invoker open(size_t index) override {
     return [this, call = module->open(index)](std::span<const sw_input> inputs,
@@ -94,9 +97,13 @@ std::shared_ptr<NpuReport> attachNpuSimulator(const Arguments &arguments) {
   return report;
 }
 
+Module watchOnNpu(std::shared_ptr<NpuReport> report, Module module) {
+  return std::make_shared<SimulatedModule>(std::move(report), std::move(module));
+}
+
 Module simulateNpu(const Arguments &arguments, const std::function<Module()> &load) {
   std::shared_ptr<NpuReport> report = attachNpuSimulator(arguments);
-  return std::make_shared<SimulatedModule>(report, load());
+  return watchOnNpu(report, load());
 }
 
 } // namespace stepwell::tools

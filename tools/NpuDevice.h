@@ -35,6 +35,9 @@ private:
 /// Gives the runtime its device "npu", until the end of the process.
 std::shared_ptr<NpuReport> attachNpuSimulator(const Arguments &arguments);
 
+/// Makes the calls of a module on that device report to `report`.
+Module watchOnNpu(std::shared_ptr<NpuReport> report, Module module);
+
 /// `load` may open that device, and loads a module on it.
 Module simulateNpu(const Arguments &arguments, const std::function<Module()> &load);
 

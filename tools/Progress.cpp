@@ -15,7 +15,8 @@ static int findTerminal() {
   return given ? static_cast<int>(std::strtol(given, nullptr, 10)) : STDERR_FILENO;
 }
 
-Progress::Progress() : terminal(findTerminal()) {
+Progress::Progress(std::string activity, double budgetSeconds)
+    : activity(std::move(activity)), budgetSeconds(budgetSeconds), terminal(findTerminal()) {
   const char *kind = std::getenv("TERM");
   if (isatty(terminal) != 0 && (!kind || std::string_view(kind) != "dumb"))
     thread = std::thread([this] { show(); });
@@ -43,9 +44,17 @@ void Progress::show() {
   int ticks = 0;
   while (!ended.wait_for(lock, kTick, [&] { return hasEnded; })) {
     ++ticks;
-    if (ticks >= kTicksPerSecond)
-      writeAll(terminal, std::string(kClearLine) + "compiling for " +
-                             std::to_string(ticks / kTicksPerSecond) + " s: " + step);
+    if (ticks < kTicksPerSecond)
+      continue;
+    std::string line(kClearLine);
+    if (budgetSeconds > 0) {
+      constexpr size_t kWidth = 20;
+      auto filled =
+          static_cast<size_t>(std::min(ticks / budgetSeconds / kTicksPerSecond, 1.0) * kWidth);
+      line += "[" + std::string(filled, '#') + std::string(kWidth - filled, '.') + "] ";
+    }
+    writeAll(terminal,
+             line + activity + " for " + std::to_string(ticks / kTicksPerSecond) + " s: " + step);
   }
   if (ticks >= kTicksPerSecond)
     writeAll(terminal, kClearLine);

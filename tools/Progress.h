@@ -1,4 +1,4 @@
-// One line on a terminal that says what a long compile is doing.
+// One line on a terminal that says what a long compile or search is doing.
 
 #ifndef STEPWELL_TOOLS_PROGRESS_H
 #define STEPWELL_TOOLS_PROGRESS_H
@@ -13,7 +13,8 @@ namespace stepwell::tools {
 /// It shows nothing for the first second, nor unless standard error is a terminal.
 class Progress {
 public:
-  Progress();
+  /// With a budget, it shows a bar too.
+  explicit Progress(std::string activity = "compiling", double budgetSeconds = 0);
   Progress(const Progress &) = delete;
   Progress &operator=(const Progress &) = delete;
   /// Clears the line.
@@ -24,6 +25,8 @@ public:
 private:
   void show();
 
+  std::string activity;
+  double budgetSeconds;
   int terminal;
   std::mutex mutex;
   std::condition_variable ended;

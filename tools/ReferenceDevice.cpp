@@ -49,6 +49,7 @@ public:
                                   .print = arguments.isOn(kJsonFlag) ? printAside : print,
                                   .target = arguments.last(kTargetFlag).value_or(""),
                                   .pinned = readPinnedSizes(arguments, source.bytes),
+                                  .tuning = readTuning(arguments),
                                   .grid = readSizes(arguments, kGridFlag),
                                   .block = readSizes(arguments, kBlockFlag),
                                   .counters = statsPath && !holdsDesigns ? &counters : nullptr,

@@ -33,6 +33,8 @@ public:
   virtual std::vector<std::string> deviceKinds() const { return {}; }
   /// Whether inputs that are left out are zeros, as they are for a design for the NPU.
   virtual bool hasOptionalInputs() const { return false; }
+  /// On the NPU's simulator: its estimate for the call so far.
+  virtual std::optional<double> simulatedMilliseconds() const { return std::nullopt; }
   /// Why the results of the last call mean nothing. Empty if they are the real ones.
   virtual std::string whyResultsAreUnknown() const { return ""; }
 };
@@ -55,6 +57,7 @@ public:
   Callable(const Module &module, const std::optional<std::string> &name);
 
   const sw_function_info &info() const { return *function; }
+  const LoadedProgram &program() const { return *module; }
 
   struct Outcome {
     std::vector<Value> results;

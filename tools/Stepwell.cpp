@@ -4,10 +4,11 @@
 
 int main(int argc, char **argv) {
   using namespace stepwell::tools;
-  return runTool({.name = "stepwell",
-                  .summary = "Compiles tensor programs and runs them.",
-                  .commands = {compileCommand(), runCommand(), checkCommand(), benchCommand(),
-                               bisectCommand(), devicesCommand(), targetsCommand()},
-                  .compiler = &kCompilerHooks},
-                 argc, argv);
+  return runTool(
+      {.name = "stepwell",
+       .summary = "Compiles tensor programs and runs them.",
+       .commands = {compileCommand(), runCommand(), checkCommand(), benchCommand(), bisectCommand(),
+                    explainCommand(), tuneCommand(), devicesCommand(), targetsCommand()},
+       .compiler = &kCompilerHooks},
+      argc, argv);
 }

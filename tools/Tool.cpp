@@ -108,8 +108,10 @@ bool dispatch(const Tool &tool, std::span<const std::string> words) {
 std::vector<const Flag *> Tool::flagsOf(const Command &command) const {
   std::vector<const Flag *> flags = command.flags;
   if (!compiler)
-    std::erase_if(flags, [](const Flag *f) {
-      return f == &kTargetFlag || f == &kStepLimitFlag || f == &kMlirFlags ||
+    std::erase_if(flags, [&](const Flag *f) {
+      if (f == &kTraceFlag)
+        return std::ranges::count(command.flags, &kProfileFlag) == 0;
+      return f == &kTargetFlag || f == &kTuningFlag || f == &kStepLimitFlag || f == &kMlirFlags ||
              std::ranges::count(kNpuFlags, f) > 0;
     });
   flags.push_back(&kHelpFlag);

@@ -17,6 +17,14 @@ bool isSafeScalarOp(Operation *op);
 /// A copy of `op` with other operands and result types, which takes its regions.
 Operation *rebuild(OpBuilder &builder, Operation *op, ValueRange operands, TypeRange results);
 
+/// On a dispatch: the numbers of the operands of which its kernel touches only a part.
+inline constexpr StringLiteral kPartialAttr = "partial";
+
+inline bool isPartial(OpOperand &operand) {
+  auto numbers = operand.getOwner()->getAttrOfType<DenseI64ArrayAttr>(kPartialAttr);
+  return numbers && llvm::is_contained(numbers.asArrayRef(), operand.getOperandNumber());
+}
+
 } // namespace stepwell
 
 #endif // STEPWELL_COMPILER_DIALECT_HOSTCODE_H

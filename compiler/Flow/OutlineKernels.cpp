@@ -6,9 +6,11 @@
 
 #include "compiler/Dialect/Contraction.h"
 #include "compiler/Dialect/Generic.h"
+#include "compiler/Dialect/HostCode.h"
 #include "compiler/Dialect/Sizes.h"
 #include "compiler/Flow/Fusion.h"
 #include "compiler/Flow/Passes.h"
+#include "compiler/Schedule/Schedule.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -47,15 +49,27 @@ static Index countOperations(Emitter &b, Operation *op) {
   return count == 0 ? 0 : product(getLoopSizes(generic, getSize)) * count;
 }
 
+static bool touchesPart(OpOperand &use) {
+  Operation *user = use.getOwner();
+  auto insert = dyn_cast<tensor::InsertSliceOp>(user);
+  return isReshape(user) ? llvm::all_of(user->getUses(), touchesPart)
+         : insert        ? &use == &insert.getDestMutable()
+                         : isa<tensor::ExtractOp, tensor::ExtractSliceOp, tensor::DimOp>(user);
+}
+
+static SmallVector<int64_t> listPartialArguments(sw::KernelOp kernel) {
+  SmallVector<int64_t> numbers;
+  for (BlockArgument argument : kernel.getArguments())
+    if (isa<TensorType>(argument.getType()) && !argument.use_empty() &&
+        llvm::all_of(argument.getUses(), touchesPart))
+      numbers.push_back(argument.getArgNumber());
+  return numbers;
+}
+
 static std::string nameKernel(sw::KernelOp kernel, func::FuncOp function) {
   std::string name = function.getName().str();
   std::ranges::replace_if(name, [](char c) { return !llvm::isAlnum(c); }, '_');
-  Operation *op = getMainOp(kernel);
-  StringRef kind = Contraction::match(op)       ? "contraction"
-                   : isReduction(op)            ? "reduction"
-                   : isa<linalg::GenericOp>(op) ? "elementwise"
-                                                : op->getName().stripDialect();
-  return name + "_" + kind.str();
+  return name + "_" + getKernelKind(kernel).str();
 }
 
 /// Fusion must not see a size as a use of a tensor's elements.
@@ -186,11 +200,16 @@ private:
     Index operations = countOperations(b, root);
     for (Operation *producer : fusion.producers)
       operations = operations + countOperations(b, producer);
+    Location location = getMainOp(*kernel)->getLoc();
+    SmallVector<int64_t> partial = listPartialArguments(*kernel);
     auto symbol = SymbolRefAttr::get(
         kernels.getSymNameAttr(),
         FlatSymbolRefAttr::get(share(std::move(kernel), root->getParentOfType<func::FuncOp>())));
-    root->replaceAllUsesWith(sw::DispatchOp::create(b, root->getResultTypes(), symbol, inputs,
-                                                    starts, operations.get(b)));
+    auto dispatch = sw::DispatchOp::create(b, location, root->getResultTypes(), symbol, inputs,
+                                           starts, operations.get(b));
+    if (!partial.empty())
+      dispatch->setAttr(kPartialAttr, b.getDenseI64ArrayAttr(partial));
+    root->replaceAllUsesWith(dispatch);
     root->erase();
   }
 

@@ -30,6 +30,13 @@ void CommandList::add(abi::Opcode opcode, ArrayRef<int64_t> fields) {
   addWords(fields);
 }
 
+void CommandList::addSection(function_ref<void()> addBody) {
+  words.push_back(0);
+  int64_t start = std::ssize(words);
+  addBody();
+  words[start - 1] = std::ssize(words) - start;
+}
+
 void CommandList::addText(StringRef text) {
   size_t count = text.size() / 8 + 1;
   words.push_back(count);

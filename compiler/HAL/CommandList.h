@@ -19,8 +19,9 @@ public:
 
   void add(abi::Opcode opcode, ArrayRef<int64_t> fields = {});
   void addWords(ArrayRef<int64_t> fields) { llvm::append_range(words, fields); }
-  /// Its count of words, and then those.
+  /// Each adds a count of words, and then those.
   void addText(StringRef text);
+  void addSection(function_ref<void()> addBody);
   /// A value that is not a constant gets a slot of its own, which is set where it is defined.
   void addOperand(Value value);
   void addOperand(Index value);

@@ -294,7 +294,26 @@ private:
     return 2 + sizes.size();
   }
 
+  void describe(sw::DispatchOp dispatch) {
+    list.add(Opcode::Describe);
+    list.addSection([&] {
+      list.addText(dispatch.getKernel().getLeafReference());
+      list.addText(describeLocation(dispatch.getLoc()));
+      list.addWords(llvm::count_if(dispatch.getArguments(), isBuffer));
+      for (OpOperand &operand : dispatch->getOpOperands()) {
+        auto type = dyn_cast<MemRefType>(operand.get().getType());
+        if (!type)
+          continue;
+        auto [element, shape] = getStorage(type, buffers[operand.get()].sizes);
+        list.addWords({isPartial(operand), element, std::ssize(shape)});
+        for (Index size : shape)
+          list.addOperand(size);
+      }
+    });
+  }
+
   void lowerDispatch(sw::DispatchOp dispatch) {
+    describe(dispatch);
     int64_t bindings = 0;
     int64_t scalars = 0;
     for (Type type : dispatch.getArguments().getTypes()) {

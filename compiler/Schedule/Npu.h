@@ -60,6 +60,9 @@ struct NpuPlan {
 /// The kernel's sizes must then be padded as the plan says.
 NpuPlan planForNpu(const NpuKernel &kernel, const NpuChip &chip);
 
+/// The plans that the model ranks highest, and those that differ from `plan` in their buffers.
+SmallVector<Attribute> listNeighbours(const NpuPlan &plan);
+
 bool fits(sw::NpuScheduleAttr schedule, sw::KernelOp kernel);
 
 } // namespace stepwell

@@ -120,10 +120,18 @@ public:
     return best;
   }
 
+  /// The few best, by their cycles.
+  std::multimap<double, NpuPlan> leaders;
+
 private:
   void consider() {
     double cycles = estimatePadding(plan) +
                     (plan.instruction ? estimateContraction(plan) : estimateElementwise(plan));
+    constexpr size_t kMostLeaders = 24;
+    if (leaders.size() < kMostLeaders || cycles < leaders.rbegin()->first)
+      leaders.emplace(cycles, plan);
+    if (leaders.size() > kMostLeaders)
+      leaders.erase(std::prev(leaders.end()));
     if (cycles < fewest) {
       fewest = cycles;
       best = plan;
@@ -242,6 +250,25 @@ private:
 
 NpuPlan planForNpu(const NpuKernel &kernel, const NpuChip &chip) {
   return Search(kernel, chip).run();
+}
+
+SmallVector<Attribute> listNeighbours(const NpuPlan &plan) {
+  SetVector<Attribute> found;
+  for (auto [steps, results] : {std::pair(plan.steps, 3 - plan.results),
+                                {plan.steps * 2, plan.results},
+                                {plan.steps / 2, plan.results}}) {
+    NpuPlan other = plan;
+    other.steps = steps;
+    other.results = results;
+    if (other.isLegal())
+      found.insert(other.getAttr());
+  }
+  Search search(*plan.kernel, *plan.chip);
+  search.run();
+  for (const NpuPlan &leader : llvm::make_second_range(search.leaders))
+    found.insert(leader.getAttr());
+  found.remove(plan.getAttr());
+  return llvm::to_vector_of<Attribute>(found);
 }
 
 } // namespace stepwell

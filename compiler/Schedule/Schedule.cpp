@@ -5,9 +5,9 @@
 #include "compiler/Schedule/CpuLoops.h"
 #include "compiler/Schedule/CpuMatmul.h"
 #include "compiler/Schedule/GpuMma.h"
+#include "compiler/Schedule/Npu.h"
 #include "compiler/Target/Target.h"
 
-#include "compiler/Schedule/Npu.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -30,6 +30,14 @@ static bool canBeMatmul(Operation *op, sw::KernelOp kernel) {
     }
   }
   return true;
+}
+
+StringRef getKernelKind(sw::KernelOp kernel) {
+  Operation *op = getMainOp(kernel);
+  return Contraction::match(op)       ? "contraction"
+         : isReduction(op)            ? "reduction"
+         : isa<linalg::GenericOp>(op) ? "elementwise"
+                                      : op->getName().stripDialect();
 }
 
 static Attribute scheduleContraction(const Contraction &contraction, sw::TargetAttr target) {
@@ -110,15 +118,14 @@ static bool fitsGpu(Attribute schedule, sw::KernelOp kernel, const GpuChip &chip
       .Default(false);
 }
 
-static bool hasScheduleThatFits(sw::KernelOp kernel) {
+bool canRunAs(sw::KernelOp kernel, Attribute given) {
   Operation *mainOp = getMainOp(kernel);
   bool isPacked = llvm::any_of(kernel.getArgumentTypes(), getPacking);
   auto isReadable = [](Value x) { return !getPacking(x.getType()) || isOnlyLookedUp(x); };
   if (sw::TargetAttr target = getTarget(kernel); isGpu(target))
-    return kernel.getSchedule() && !isPacked &&
-           fitsGpu(kernel.getScheduleAttr(), kernel, getGpuChip(target));
-  return kernel.getSchedule() &&
-         TypeSwitch<Attribute, bool>(kernel.getScheduleAttr())
+    return given && !isPacked && fitsGpu(given, kernel, getGpuChip(target));
+  return given &&
+         TypeSwitch<Attribute, bool>(given)
              .Case([&](sw::LoopScheduleAttr schedule) {
                return llvm::all_of(kernel.getArguments(), isReadable) &&
                       !isa<sw::AttentionOp>(mainOp) && fits(schedule, kernel);
@@ -135,7 +142,8 @@ LogicalResult verifyScheduledVariant(ModuleOp variant) {
     return failure();
   for (auto kernel : getKernelsModule(variant).getOps<sw::KernelOp>()) {
     auto onArray = dyn_cast_if_present<sw::NpuScheduleAttr>(kernel.getScheduleAttr());
-    if (onArray ? !fits(onArray, kernel) : !isFused(kernel) || !hasScheduleThatFits(kernel))
+    if (onArray ? !fits(onArray, kernel)
+                : !isFused(kernel) || !canRunAs(kernel, kernel.getScheduleAttr()))
       return kernel.emitOpError("has no schedule that fits its computation");
   }
   return success();

@@ -212,7 +212,8 @@ private:
       placed[result] = destination;
     sw::DispatchOp::create(b, TypeRange(), dispatch.getKernel(), inputs,
                            llvm::map_to_vector(destinations, std::mem_fn(&Placed::buffer)),
-                           dispatch.getOperations());
+                           dispatch.getOperations())
+        ->setDiscardableAttrs(dispatch->getDiscardableAttrDictionary());
     return true;
   }
 

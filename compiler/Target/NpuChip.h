@@ -38,6 +38,7 @@ struct NpuChip {
   StringRef name;
   StringRef description;
   int64_t columns;
+  double gigahertz;
   /// What all shim tiles together move to and from the host's memory.
   double hostBytesPerCycle;
   std::array<NpuInstruction, 4> instructions;

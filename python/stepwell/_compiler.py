@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from . import _command
-from ._module import Module, Parameters
+from ._module import AnyPath, Module, Parameters
 
 
 def compile(
@@ -18,6 +18,7 @@ def compile(
     target: str | Sequence[str] | None = None,
     dims: Mapping[str, int] | None = None,
     dynamic_shapes: Any = None,
+    tuning: AnyPath | None = None,
     device: str | None = None,
     threads: int = 0,
     parameters: Parameters | None = None,
@@ -26,11 +27,13 @@ def compile(
 
     `target` is one value of `--target`, or several. It is this machine's `device` by default.
     `dims` pins the named sizes of an ONNX model. PyTorch exports its module by calling it on
-    `example_inputs`, with the sizes that `dynamic_shapes` names left open. `load` has the rest.
+    `example_inputs`, with the sizes that `dynamic_shapes` names left open. `tuning` is a file
+    from `stepwell tune`. `load` has the rest.
     """
     targets = [target] if isinstance(target, str) else list(target or _imply_targets(device))
     flags = [f"--target={each}" for each in targets]
     flags += [f"--dim={name}={size}" for name, size in (dims or {}).items()]
+    flags += [f"--tuning={os.path.abspath(tuning)}"] if tuning else []
     with tempfile.TemporaryDirectory(prefix="stepwell-") as temporary:
         name, text, folder = "-", b"", None
         if "torch" in sys.modules and isinstance(source, sys.modules["torch"].nn.Module):

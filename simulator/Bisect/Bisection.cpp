@@ -67,6 +67,8 @@ public:
     } else {
       status = runForms(forms);
     }
+    if (request.onSnapshot)
+      request.onSnapshot(added.pass, added.line, status);
     std::string number =
         added.line ? "line " + std::to_string(added.line) : std::to_string(snapshots.size());
     request.print(llvm::formatv("{0,10}  {1,-32}  {2}\n", number,

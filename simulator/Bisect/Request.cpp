@@ -6,8 +6,6 @@
 #include "simulator/Bisect/OwnPipeline.h"
 #include "simulator/Logs/Logs.h"
 
-#include "llvm/Support/JSON.h"
-
 namespace stepwell::sim {
 
 BisectResult bisect(const BisectRequest &request) {
@@ -22,13 +20,6 @@ BisectResult bisect(const BisectRequest &request) {
   Bisection bisection(request);
   addLogs(files, context, bisection);
   return bisection.finish();
-}
-
-std::string quoteJson(std::string_view text) {
-  std::string quoted;
-  llvm::raw_string_ostream(quoted) << llvm::json::Value(
-      llvm::json::isUTF8(text) ? std::string(text) : llvm::json::fixUTF8(text));
-  return quoted;
 }
 
 } // namespace stepwell::sim

@@ -3,6 +3,7 @@
 #ifndef STEPWELL_SIMULATOR_BISECT_REQUEST_H
 #define STEPWELL_SIMULATOR_BISECT_REQUEST_H
 
+#include "compiler/TuningFile.h"
 #include "runtime/HostTensor.h"
 
 #include <cstdint>
@@ -44,6 +45,7 @@ struct BisectRequest {
   std::vector<uint32_t> pushConstants;
   /// Each scope and file.
   std::vector<std::pair<std::string, std::string>> parameters;
+  Tuning tuning;
   size_t threads = 0;
   uint64_t stepLimit = 0;
 
@@ -58,6 +60,8 @@ struct BisectRequest {
   std::function<void(const sw_function_info &, const std::vector<HostTensor> &)> takeResults;
   /// Receives the report, as it grows.
   std::function<void(std::string_view)> print;
+  /// If set, also receives each snapshot's pass, its line in a log, and what the report says of it.
+  std::function<void(const std::string &pass, int64_t line, const std::string &status)> onSnapshot;
   /// If set, may change the passes of one phase before they run. Tests plant faults with it.
   std::function<void(std::string_view phase, std::vector<NestedPass> &)> editPasses;
 };
@@ -84,9 +88,6 @@ struct BisectResult {
 
 /// Throws `std::runtime_error` for what the user can put right, and whatever the callbacks throw.
 BisectResult bisect(const BisectRequest &request);
-
-/// A JSON string. A reason may quote a log, whose bytes need not be UTF-8.
-std::string quoteJson(std::string_view text);
 
 } // namespace stepwell::sim
 

@@ -87,9 +87,14 @@ private:
 } // namespace
 
 CompileSteps compileInSteps(const BisectRequest &request, MLIRContext &context) {
-  CompileOptions options;
+  CompileOptions options = {.tuning = request.tuning};
   if (!request.target.empty())
     options.targets = {request.target};
+  return compileInSteps(request, options, context);
+}
+
+CompileSteps compileInSteps(const BisectRequest &request, const CompileOptions &options,
+                            MLIRContext &context) {
   Stepper stepper(request, options);
   const SourceFile &file = request.files.front();
   CompileResult result = compileIn(

@@ -16,6 +16,9 @@ struct CompileSteps {
 };
 
 CompileSteps compileInSteps(const BisectRequest &request, MLIRContext &context);
+/// With `options` in place of the request's target and tuning.
+CompileSteps compileInSteps(const BisectRequest &request, const CompileOptions &options,
+                            MLIRContext &context);
 
 } // namespace stepwell::sim
 

@@ -10,7 +10,7 @@ import pytest
 
 from cli.helpers import MATMUL, MATMUL_INPUTS, MATMUL_OUTPUT, assert_error, identity
 
-COMMANDS = ["compile", "run", "check", "bench", "bisect", "devices", "targets"]
+COMMANDS = ["compile", "run", "check", "bench", "bisect", "explain", "tune", "devices", "targets"]
 
 
 def test_help_lists_every_command_with_an_example(stepwell):

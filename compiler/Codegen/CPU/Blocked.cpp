@@ -12,6 +12,7 @@
 #include "compiler/Codegen/CPU/Microkernel.h"
 #include "compiler/Codegen/CPU/Pack.h"
 #include "compiler/Dialect/ElementTypes.h"
+#include "compiler/Schedule/CpuMatmul.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 
@@ -20,8 +21,7 @@
 namespace stepwell {
 namespace {
 
-/// The longest row of a strip of the lhs, and the shortest that is worth cutting k for.
-constexpr int64_t kLongestStripBytes = 2048;
+/// The shortest row of a strip of the lhs that is worth cutting k for.
 constexpr int64_t kShortestStripBytes = 512;
 /// Tiles of columns that a thread must get for the rows to be left whole.
 constexpr int64_t kLeastOwnTiles = 4;
@@ -104,15 +104,14 @@ private:
   }
 
   void chooseBlocks() {
-    // A strip takes up to half of L1, and the block of the rhs half of L2.
-    Index stripBytes = min(matmul.machine.l1Bytes / (2 * tile.rows), kLongestStripBytes);
+    Index stripBytes = getStripRowBytes(matmul.machine.l1Bytes, tile.rows);
     depth = matmul.splitDepth(stripBytes / operandBytes, kShortestStripBytes / operandBytes,
                               chooseDepthUnit());
     blocks = matmul.countBlocks(depth);
     // The extra line keeps panels from starting in the same set of the cache.
     panelStride = depth.longest() * panelWidth + kCacheLineBytes / operandBytes;
     Index panelBytes = max(depth.longest(), 1) * (panelWidth * operandBytes);
-    Index panels = max(matmul.machine.l2Bytes / 2 / panelBytes, 1);
+    Index panels = countBlockPanels(matmul.machine.l2Bytes, panelBytes);
     if (matmul.keepsSums)
       panels = min(panels, ceilDiv(kMostKeptColumns, panelWidth));
     columns = {matmul.n, ceilDiv(ceilDiv(matmul.n, panelWidth), panels), panelWidth};

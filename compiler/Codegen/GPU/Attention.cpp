@@ -6,6 +6,7 @@
 
 #include "compiler/Codegen/GPU/Expand.h"
 #include "compiler/Codegen/GPU/GpuAttention.h"
+#include "compiler/Codegen/GPU/Sketches.h"
 #include "compiler/Schedule/Gpu.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -23,6 +24,9 @@ public:
         sumLayout(spread(schedule, 2)) {}
 
   void run() {
+    sketchLayout(b, "The scores, as rows by keys", scoreLayout);
+    sketchPaddedBanks(b, "The weights", scoreLayout.getExtent(0), scoreLayout.getExtent(1),
+                      kStagedPadding);
     int64_t width = sumLayout.getExtent(1);
     SmallVector<Index> counts = {batches.size, ceilDiv(rows.size, sumLayout.getExtent(0))};
     Workgroup::launch(b, product(counts), sumLayout.countThreads(), [&](Workgroup &own) {

@@ -6,6 +6,7 @@
 
 #include "compiler/Codegen/Common/Body.h"
 #include "compiler/Codegen/GPU/Expand.h"
+#include "compiler/Codegen/GPU/Sketches.h"
 #include "compiler/Codegen/GPU/TiledMatmul.h"
 #include "compiler/Dialect/ElementTypes.h"
 #include "compiler/Narrow/Bits.h"
@@ -53,6 +54,7 @@ public:
   }
 
   void run() {
+    sketchLayout(b, "The sums", layout);
     Workgroup::launch(b, countTiles(), layout.countThreads(), [&](Workgroup &workgroup) {
       enterTile(workgroup.number, 1);
       Values sums(schedule.getTile()[0] * schedule.getTile()[1], zeroOf(b, type));
@@ -159,6 +161,8 @@ private:
       own.loading = chooseLoading(side);
       own.loaded = side.wide.locate(side.first, own.loading, thread, 0);
       own.shared = workgroup.allocate(type, step / group * getRowLength(own));
+      sketchPaddedBanks(b, "Input " + Twine(side.input) + ", as k by its other side", step / group,
+                        side.extent, getRowLength(own) - side.extent);
     }
     auto withLoaded = [&](Values sums, Index first) {
       for (auto [side, own] : llvm::zip_equal(sides, staged))

@@ -3,6 +3,7 @@
 // which puts a column in as many banks as a row.
 
 #include "compiler/Codegen/GPU/Expand.h"
+#include "compiler/Codegen/GPU/Sketches.h"
 #include "compiler/Schedule/Streams.h"
 
 namespace stepwell {
@@ -21,6 +22,8 @@ void expand(Evaluator &evaluator, sw::KernelOp kernel, sw::GpuTransposeAttr sche
   auto layout = TileLayout::spread({side, side}, {schedule.getThreads() / side, side}, {1, 1}, 1);
   SmallVector<int64_t> offsets = layout.getOffsets(0);
 
+  sketchLayout(b, "A square, as it is read", layout);
+  sketchPaddedBanks(b, "A square", side, side, 1);
   Workgroup::launch(b, product(counts), schedule.getThreads(), [&](Workgroup &workgroup) {
     Shared square = workgroup.allocate(getElementTypeOrSelf(tensor), side * (side + 1));
     SmallVector<Index> at = delinearize(workgroup.number, counts);

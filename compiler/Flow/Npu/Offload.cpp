@@ -8,6 +8,7 @@
 #include "compiler/Flow/Passes.h"
 #include "compiler/Input/Build.h"
 #include "compiler/Schedule/Npu.h"
+#include "compiler/Schedule/Tuned.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
@@ -59,7 +60,12 @@ public:
     int64_t operations = countOperations();
 
     NpuKernel shape = describe();
-    NpuPlan plan = planForNpu(shape, chip);
+    TunedChoice choice(root, [&] { return getKey(shape); });
+    auto tuned = cast_if_present<sw::NpuScheduleAttr>(choice.find([&](Attribute given) {
+      auto schedule = dyn_cast<sw::NpuScheduleAttr>(given);
+      return schedule && NpuPlan::get(shape, chip, schedule).isLegal();
+    }));
+    NpuPlan plan = tuned ? NpuPlan::get(shape, chip, tuned) : planForNpu(shape, chip);
     for (auto [loop, size] : llvm::enumerate(sizes))
       size = plan.getPaddedSize(static_cast<int64_t>(loop));
     for (HostOperand &operand : operands)
@@ -80,7 +86,7 @@ public:
 
     Values inputs = listInputs();
     sw::KernelOp kernel = createKernel(inputs, destination.getType(), written);
-    kernel.setScheduleAttr(plan.getAttr());
+    choice.apply(kernel, plan.getAttr(), [&] { return listNeighbours(plan); });
     noteArguments(kernel, inputs, replaced, written);
     auto symbol = SymbolRefAttr::get(b.getStringAttr(sw::SwDialect::kKernelsModule),
                                      FlatSymbolRefAttr::get(kernels.insert(kernel)));
@@ -234,6 +240,21 @@ private:
                                : kernel.inputs)
           .push_back(operand.describe(std::ssize(sizes)));
     return kernel;
+  }
+
+  /// Of the work before it is padded.
+  std::string getKey(const NpuKernel &shape) const {
+    SmallVector<Type> types;
+    std::string details;
+    llvm::raw_string_ostream stream(details);
+    for (const HostOperand &operand : llvm::concat<const HostOperand>(operands, ArrayRef(result))) {
+      NpuOperand described = operand.describe(std::ssize(sizes));
+      types.push_back(RankedTensorType::get(operand.getShape(), described.element));
+      llvm::interleaveComma(described.strides, stream << ";");
+    }
+    for (Operation &op : *shape.body)
+      stream << op.getName();
+    return makeKernelKey("array", types, details);
   }
 
   /// Each tensor once, and the function's own in their order.

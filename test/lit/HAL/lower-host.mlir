@@ -35,9 +35,12 @@ func.func @allocation_is_released(%n: index) {
   return
 }
 
-// The check holds "<unknown>: x". Kernels are numbered among entry points.
+// The check holds "<unknown>: x". The dispatch is described as "second" at "<unknown>". Kernels
+// are numbered among entry points.
 // CHECK-LABEL: @host.2.commands
-//  CHECK-SAME:   dense<[5, 0, 2, {{[0-9]+}}, {{[0-9]+}}, 1, 1, 1, 1, 0, 14, 3, 0, 3, 2, 3, 0, 5, 8, 16, 0]>
+//  CHECK-SAME:   dense<[5, 0, 2, {{[0-9]+}}, {{[0-9]+}}, 1,
+//  CHECK-SAME:   7, 10, 1, 110425477965171, 2, {{[0-9]+}}, 62, 1, 0, 17, 1, 4,
+//  CHECK-SAME:   1, 1, 1, 0, 14, 3, 0, 3, 2, 3, 0, 5, 8, 16, 0]>
 //       CHECK: llvm.func internal @host.2
 //       CHECK:   llvm.call {{.*}} -> !llvm.ptr
 //       CHECK:   llvm.call {{.*}} -> i32
@@ -46,7 +49,7 @@ func.func @allocation_is_released(%n: index) {
 func.func @commands_are_one_list(%m: memref<2xf32>, %other: memref<3xf32>, %ok: i1) {
   sw.assert %ok, "x" loc(unknown)
   %seven = arith.constant 7 : index
-  sw.dispatch @sw.kernels::@second outs(%m : memref<2xf32>) operations(%seven)
+  sw.dispatch @sw.kernels::@second outs(%m : memref<2xf32>) operations(%seven) loc(unknown)
   sw.fence
   %tail = sw.view %other at 4 : memref<3xf32> to memref<2xf32>
   memref.copy %m, %tail : memref<2xf32> to memref<2xf32>

@@ -2,6 +2,7 @@
 #include "compiler/Narrow/Bits.h"
 
 #include "compiler/Codegen/Common/Vectors.h"
+#include "compiler/Codegen/GPU/Sketches.h"
 
 namespace stepwell {
 
@@ -29,6 +30,12 @@ MatrixCore::MatrixCore(Workgroup &workgroup, const MatrixInstruction &instructio
     operands[side] =
         operands[side].repeatInRegisters(places[side], 0).repeatOnThreads(subgroups[side], 0);
     operands[1 - side] = operands[1 - side].repeatOnThreads(subgroups[side], TileLayout::kCopies);
+  }
+  sketchLayout(b, isOpaque() ? "The sums, once read back from the driver's own layout" : "The sums",
+               layout);
+  if (instruction.operands == MatrixInstruction::Operands::Registers) {
+    sketchLayout(b, "The lhs, as rows by k", operands[0]);
+    sketchLayout(b, "The rhs, as columns by k", operands[1]);
   }
 }
 

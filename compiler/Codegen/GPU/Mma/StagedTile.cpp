@@ -1,6 +1,7 @@
 #include "compiler/Codegen/GPU/Mma/StagedTile.h"
 
 #include "compiler/Codegen/GPU/Launches.h"
+#include "compiler/Codegen/GPU/Sketches.h"
 #include "compiler/Dialect/Gpu.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -35,6 +36,10 @@ StagedTile::StagedTile(const MatrixCore &core, size_t side, Shape shape)
   loading = chooseLoading();
   if (!opaque)
     swizzle = Swizzle(workgroup.chip.banks, {describe(loading, false), describe(reading, true)});
+  sketchBanks(
+      workgroup.b, Twine(side == 0 ? "The lhs" : "The rhs") + (opaque ? ", padded" : ", swizzled"),
+      shape.extents[1 - major], shape.extents[major] / perWord,
+      [&](int64_t row, int64_t word) { return *swizzle.apply(row * rowWords + word).known(); });
   loadingStart = findStart(loading);
   readingStart = findStart(reading);
 }

@@ -1,6 +1,7 @@
 #include "compiler/Codegen/GPU/Mma/TileRing.h"
 
 #include "compiler/Codegen/Common/Memory.h"
+#include "compiler/Codegen/GPU/Sketches.h"
 #include "compiler/Dialect/Contraction.h"
 #include "compiler/Dialect/Gpu.h"
 #include "compiler/Dialect/Sizes.h"
@@ -22,6 +23,9 @@ TileRing::TileRing(Workgroup &workgroup, ArrayRef<Operand> operands, Factor fact
       stages(stages) {
   for (const Operand &operand : operands)
     tiles.push_back(workgroup.allocate(b.getI32Type(), stages * countWords(operand)).buffer);
+  sketchBanks(b, "A strip of either operand, with the hardware's 128-byte swizzle",
+              operands[0].rows, kStripWords,
+              [](int64_t row, int64_t word) { return word ^ row % 8 * 4; });
   barriers = workgroup.allocate(b.getI32Type(), 4 * stages).buffer;
   emitIf(b, equal(workgroup.thread, 0), [&] {
     for (int64_t stage : llvm::seq(stages)) {
