@@ -82,6 +82,7 @@ static void addFlow(PassList &pm, const PipelineOptions &options) {
   functions.addPass(createRecognizeAttentionPass());
   functions.addPass(createFoldIntoAttentionPass());
   functions.addPass(createFoldIntoContractionsPass());
+  functions.addPass(createMoveChannelsLastPass());
   // After folding, which decides which constants contractions read.
   functions.addPass(createSplatToFillPass());
   if (hasFamily(options, Family::Npu))

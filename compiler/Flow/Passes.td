@@ -25,6 +25,11 @@ def FoldIntoContractionsPass : Pass<"flow-fold-into-contractions", "::mlir::func
   let summary = "Read a contraction's inputs from before their broadcasts, transposes and widening";
 }
 
+def MoveChannelsLastPass : Pass<"flow-move-channels-last", "::mlir::func::FuncOp"> {
+  let summary = "On a CPU, keep the images between convolutions with their channels innermost";
+  let dependentDialects = ["::mlir::arith::ArithDialect", "::mlir::tensor::TensorDialect"];
+}
+
 def SplatToFillPass : Pass<"flow-splat-to-fill", "::mlir::func::FuncOp"> {
   let summary = "Rewrite tensor constants of one repeated value as fills";
   let description = [{
