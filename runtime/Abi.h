@@ -39,7 +39,7 @@ struct KernelEnv {
   int64_t l2Bytes;
   int64_t l3Bytes;
 
-  /// Runs `workgroup` for each index below `count`, handed out in ascending order, and waits.
+  /// Runs `workgroup` for each index below `count`, in any order, and waits.
   /// A single workgroup runs on the calling thread. Workgroups do not call this.
   Status (*parallel)(const KernelEnv *env, Workgroup workgroup, const void *captures, int64_t count,
                      int64_t scratchBytes);

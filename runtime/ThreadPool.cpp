@@ -18,6 +18,7 @@
 #include <chrono>
 #include <climits>
 #include <csignal>
+#include <span>
 
 namespace stepwell {
 namespace {
@@ -117,15 +118,19 @@ bool ThreadPool::spinUntil(Condition condition) const {
 void ThreadPool::work(Slot &slot, int64_t worker, void *scratch) {
   // A copy, since other threads keep taking the slot's cache line away.
   const Grid grid = slot.grid;
-  auto count = static_cast<uint64_t>(grid.count);
-  for (uint64_t index = 0; index + 1 < count;) {
-    index = slot.nextIndex.fetch_add(1, std::memory_order_relaxed);
-    if (index >= count)
-      break;
-    if (abi::Status status =
-            grid.workgroup(grid.env, grid.captures, static_cast<int64_t>(index), worker, scratch)) {
-      slot.status.store(status, std::memory_order_relaxed);
-      slot.nextIndex.store(count, std::memory_order_relaxed);
+  std::span ranges(slot.ranges.data(), slot.rangeCount);
+  for (size_t step = 0; step < ranges.size(); ++step) {
+    Range &range = ranges[(worker + step) % ranges.size()];
+    while (range.next.load(std::memory_order_relaxed) < range.end) {
+      uint64_t index = range.next.fetch_add(1, std::memory_order_relaxed);
+      if (index >= range.end)
+        break;
+      if (abi::Status status = grid.workgroup(grid.env, grid.captures, static_cast<int64_t>(index),
+                                              worker, scratch)) {
+        slot.status.store(status, std::memory_order_relaxed);
+        for (Range &each : ranges)
+          each.next.store(each.end, std::memory_order_relaxed);
+      }
     }
   }
   slot.gate.fetch_and(~kOpen);
@@ -142,7 +147,13 @@ abi::Status ThreadPool::run(const Grid &grid, void *scratch) noexcept {
     return 0;
   }
   slot->grid = grid;
-  slot->nextIndex.store(0, std::memory_order_relaxed);
+  auto count = static_cast<uint64_t>(grid.count);
+  slot->rangeCount = std::min({count, helpers.size() + 1, kMaxRanges});
+  uint64_t end = 0;
+  for (size_t i = 0; i < slot->rangeCount; ++i) {
+    slot->ranges[i].next.store(end, std::memory_order_relaxed);
+    slot->ranges[i].end = end += (count - end) / (slot->rangeCount - i);
+  }
   slot->status.store(0, std::memory_order_relaxed);
   slot->gate.fetch_or(kOpen);
   announce(*slot);
@@ -207,8 +218,7 @@ void ThreadPool::serve(Helper &helper) {
 void ThreadPool::visit(Slot &slot, Helper &helper) {
   if (!(slot.gate.load(std::memory_order_relaxed) & kOpen))
     return;
-  // Scratch comes before any index is claimed: a workgroup may wait for an earlier one, so every
-  // one that is handed out must run.
+  // Scratch comes before any index is claimed: every one that is handed out must run.
   if ((slot.gate.fetch_add(kMember) & kOpen) &&
       !helper.scratch.reserve(scratchSource, slot.grid.scratchBytes).failed()) {
     work(slot, helper.worker, helper.scratch.data());

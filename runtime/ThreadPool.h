@@ -9,6 +9,7 @@
 
 #include <pthread.h>
 
+#include <array>
 #include <atomic>
 #include <mutex>
 #include <vector>
@@ -43,15 +44,25 @@ private:
   /// Intel's prefetcher fetches cache lines in pairs, and some Arm cores have lines this long.
   static constexpr size_t kLineBytes = 128;
 
-  /// Where one caller's grid is offered. All that a helper needs arrives in one cache line.
+  /// Each worker starts on its own range of a grid, and only then helps with the others. So from
+  /// kernel to kernel it meets the same part of a tensor, which its own cache still holds.
+  struct alignas(kLineBytes) Range {
+    std::atomic<uint64_t> next = 0;
+    uint64_t end = 0;
+  };
+  /// More workers share them, which bounds the search for what is left.
+  static constexpr size_t kMaxRanges = 32;
+
+  /// Where one caller's grid is offered. All but its range reaches a helper in one cache line.
   struct alignas(kLineBytes) Slot {
     /// `kOpen`, `kCallerAsleep`, and a `kMember` for each helper inside. `grid` does not change
     /// while a helper that entered an open gate is inside.
     std::atomic<uint32_t> gate = 0;
     std::atomic<abi::Status> status = 0;
-    std::atomic<uint64_t> nextIndex = 0;
+    size_t rangeCount = 0;
     Grid grid{};
     std::atomic<bool> isTaken = false;
+    std::array<Range, kMaxRanges> ranges;
   };
 
   struct alignas(kLineBytes) Helper {

@@ -20,7 +20,9 @@ ElementsAttr findKnownData(Value tensor) {
   return data && !isLate(data) ? data : nullptr;
 }
 
-static ArrayRef<int64_t> getShape(Value tensor) { return cast<ShapedType>(tensor.getType()).getShape(); }
+static ArrayRef<int64_t> getShape(Value tensor) {
+  return cast<ShapedType>(tensor.getType()).getShape();
+}
 
 /// Dynamic sizes count as 1: those of connected tensors are mostly the same ones.
 static double countElements(ArrayRef<int64_t> sizes) {
@@ -59,7 +61,9 @@ public:
   }
 
   bool isWorthMoving() const {
-    auto isInside = [&](Operation *op) { return ops.contains(op) || isa_and_present<tensor::DimOp>(op); };
+    auto isInside = [&](Operation *op) {
+      return ops.contains(op) || isa_and_present<tensor::DimOp>(op);
+    };
     double cost = 0;
     for (Value tensor : llvm::make_first_range(moved))
       if (!isInside(tensor.getDefiningOp()) || !llvm::all_of(tensor.getUsers(), isInside))
@@ -73,7 +77,8 @@ public:
 private:
   void addTensor(Value tensor, int64_t dimension) {
     auto type = cast<RankedTensorType>(tensor.getType());
-    bool isInnermost = llvm::all_of(type.getShape().drop_front(dimension + 1), [](int64_t size) { return size == 1; });
+    bool isInnermost = llvm::all_of(type.getShape().drop_front(dimension + 1),
+                                    [](int64_t size) { return size == 1; });
     // Ops that have nothing else in common share these, and they can be made in any layout.
     bool isBlank = isa_and_present<tensor::EmptyOp, linalg::FillOp>(tensor.getDefiningOp()) ||
                    isa_and_present<SplatElementsAttr>(findKnownData(tensor));
@@ -83,7 +88,8 @@ private:
   }
 
   void addOperand(linalg::GenericOp op, OpOperand &operand, int64_t loop) {
-    std::optional<unsigned> dimension = op.getMatchingIndexingMap(&operand).getResultPosition(getAffineDimExpr(loop, op.getContext()));
+    std::optional<unsigned> dimension = op.getMatchingIndexingMap(&operand).getResultPosition(
+        getAffineDimExpr(loop, op.getContext()));
     if (!dimension)
       return;
     if (op.isDpsInit(&operand))
@@ -114,7 +120,8 @@ private:
       addOperand(op, operand, loop);
     for (auto extract : op.getBody()->getOps<tensor::ExtractOp>())
       for (auto [dimension, index] : llvm::enumerate(extract.getIndices()))
-        if (auto own = index.getDefiningOp<linalg::IndexOp>(); own && std::cmp_equal(own.getDim(), loop) && admit(extract))
+        if (auto own = index.getDefiningOp<linalg::IndexOp>();
+            own && std::cmp_equal(own.getDim(), loop) && admit(extract))
           addTensor(extract.getTensor(), static_cast<int64_t>(dimension));
   }
 
@@ -124,14 +131,17 @@ private:
     if (std::optional<Convolution> convolution = Convolution::match(op))
       return addConvolution(op, *convolution);
     if (auto generic = dyn_cast<linalg::GenericOp>(op)) {
-      OpOperand *operand = tensor.getDefiningOp() == op
-                               ? generic.getTiedOpOperand(cast<OpResult>(tensor))
-                               : llvm::find_if(op->getOpOperands(), [&](OpOperand &x) { return x.get() == tensor; });
-      if (auto loop = dyn_cast<AffineDimExpr>(generic.getMatchingIndexingMap(operand).getResult(dimension)))
+      OpOperand *operand =
+          tensor.getDefiningOp() == op
+              ? generic.getTiedOpOperand(cast<OpResult>(tensor))
+              : llvm::find_if(op->getOpOperands(), [&](OpOperand &x) { return x.get() == tensor; });
+      if (auto loop =
+              dyn_cast<AffineDimExpr>(generic.getMatchingIndexingMap(operand).getResult(dimension)))
         addGeneric(generic, loop.getPosition());
     } else if (auto extract = dyn_cast<tensor::ExtractOp>(op)) {
       if (auto index = extract.getIndices()[dimension].getDefiningOp<linalg::IndexOp>())
-        addGeneric(index->getParentOfType<linalg::GenericOp>(), static_cast<int64_t>(index.getDim()));
+        addGeneric(index->getParentOfType<linalg::GenericOp>(),
+                   static_cast<int64_t>(index.getDim()));
     } else if (isWindowOfSameRank(op) && admit(op)) {
       for (Value each : llvm::concat<Value>(op->getOperands(), op->getResults()))
         if (isa<TensorType>(each.getType()))
@@ -152,14 +162,16 @@ private:
 
 /// Grouped convolutions are left out: a group has too few channels.
 std::optional<Convolution> Convolution::match(Operation *op) {
-  std::optional<Contraction> contraction = isa<linalg::GenericOp>(op) ? Contraction::matchAny(op) : std::nullopt;
+  std::optional<Contraction> contraction =
+      isa<linalg::GenericOp>(op) ? Contraction::matchAny(op) : std::nullopt;
   if (!contraction)
     return std::nullopt;
   for (unsigned filter : {1, 0}) {
     const Access &image = contraction->getAccess(1 - filter);
     Value weights = contraction->getOperand(filter);
     constexpr size_t kRankOfImages = 4;
-    if (!getConstantData(lookThroughReshapes(weights)) || contraction->getAccess(filter).hasWindow() ||
+    if (!getConstantData(lookThroughReshapes(weights)) ||
+        contraction->getAccess(filter).hasWindow() ||
         (!image.hasWindow() && image.dimensions.size() < kRankOfImages))
       continue;
     Loops inner;
@@ -174,9 +186,11 @@ std::optional<Convolution> Convolution::match(Operation *op) {
         outer.push_back(loop);
     }
     // With one channel, any order of the image is the same.
-    if (inner.size() <= 1 && outer.size() == 1 && contraction->getStaticSize(outer) >= kFewestChannels &&
+    if (inner.size() <= 1 && outer.size() == 1 &&
+        contraction->getStaticSize(outer) >= kFewestChannels &&
         (inner != outer || findKnownData(weights)))
-      return Convolution{filter, inner.empty() ? contraction->getOp().getNumLoops() : inner.front(), outer.front()};
+      return Convolution{filter, inner.empty() ? contraction->getOp().getNumLoops() : inner.front(),
+                         outer.front()};
   }
   return std::nullopt;
 }

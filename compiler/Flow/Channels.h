@@ -1,7 +1,7 @@
 // Chooses the tensors that are stored with their channels innermost.
 //
-// A convolution then has its constant filters as the rhs, packed once, and reads each pixel as a run
-// along k; and vectors run along the channels, which unlike a row of 7 pixels fill them. Only
+// A convolution then has its constant filters as the rhs, packed once, and reads each pixel as a
+// run along k; and vectors run along the channels, which unlike a row of 7 pixels fill them. Only
 // tensors that ops of any layout connect are worth it: anything else needs a transpose.
 
 #ifndef STEPWELL_COMPILER_FLOW_CHANNELS_H

@@ -43,7 +43,8 @@ static Value createEmpty(Emitter &b, Value like, const Order &order) {
 
 static Value transpose(Emitter &b, Value tensor, const Order &order) {
   AffineMap map = AffineMap::getPermutationMap(invertPermutationVector(order), b.getContext());
-  return build::generic(b, tensor, createEmpty(b, tensor, order), {map, b.getMultiDimIdentityMap(order.size())},
+  return build::generic(b, tensor, createEmpty(b, tensor, order),
+                        {map, b.getMultiDimIdentityMap(order.size())},
                         [](ValueRange x) { return Values{x.front()}; })[0];
 }
 
@@ -54,7 +55,10 @@ static ElementsAttr transposeData(ElementsAttr data, RankedTensorType type, cons
   std::string storage;
   ArrayRef<char> from = readElements(data, storage);
   std::string to(from.size(), '\0');
-  pack({.shape = type.getShape().vec(), .depth = {order.begin(), order.end()}, .tile = 1, .group = 1},
+  pack({.shape = type.getShape().vec(),
+        .depth = {order.begin(), order.end()},
+        .tile = 1,
+        .group = 1},
        getStoredBits(type.getElementType()), from.data(), to.data());
   return DenseElementsAttr::getFromRawBuffer(result, {to.data(), to.size()});
 }
@@ -73,9 +77,11 @@ public:
     });
     for (Operation *op : ops) {
       Emitter b(op->getLoc(), op);
-      SmallVector<Order> orders(llvm::map_range(op->getResults(), [&](Value x) { return getOrder(x); }));
+      SmallVector<Order> orders(
+          llvm::map_range(op->getResults(), [&](Value x) { return getOrder(x); }));
       TypeSwitch<Operation *>(op)
-          .Case<linalg::GenericOp, tensor::ExtractOp, tensor::PadOp>([&](auto own) { rewrite(b, own); })
+          .Case<linalg::GenericOp, tensor::ExtractOp, tensor::PadOp>(
+              [&](auto own) { rewrite(b, own); })
           .Default([&](Operation *) { rewriteSlice(b, op); });
       b.setInsertionPointAfter(op);
       for (auto [result, order] : llvm::zip_equal(op->getResults(), orders))
@@ -116,7 +122,8 @@ private:
     if (auto fill = tensor.getDefiningOp<linalg::FillOp>())
       return linalg::FillOp::create(b, fill.value(), createEmpty(b, tensor, order)).getResult(0);
     // MLIR packs the bits of booleans, and memory does not.
-    if (ElementsAttr data = findKnownData(tensor); data && type.hasStaticShape() && type.getElementType().isIntOrFloat() &&
+    if (ElementsAttr data = findKnownData(tensor);
+        data && type.hasStaticShape() && type.getElementType().isIntOrFloat() &&
         type.getElementTypeBitWidth() == getStoredBits(type.getElementType()))
       return createConstant(b, transposeData(data, type, order));
     OpBuilder::InsertionGuard guard(b);
@@ -133,7 +140,8 @@ private:
         continue;
       operand.set(isDestination && !readsDestination(operand) ? createEmpty(b, operand.get(), order)
                                                               : read(b, operand.get(), order));
-      map = AffineMap::get(map.getNumDims(), 0, applyPermutation(map.getResults(), order), b.getContext());
+      map = AffineMap::get(map.getNumDims(), 0, applyPermutation(map.getResults(), order),
+                           b.getContext());
     }
     op.setIndexingMapsAttr(b.getAffineMapArrayAttr(maps));
   }
@@ -146,7 +154,8 @@ private:
     op.getIndicesMutable().assign(indices);
   }
 
-  static void assign(ArrayRef<OpFoldResult> mixed, const Order &order, Operation *op, StringRef name, Values &operands) {
+  static void assign(ArrayRef<OpFoldResult> mixed, const Order &order, Operation *op,
+                     StringRef name, Values &operands) {
     auto [numbers, values] = decomposeMixedValues(applyPermutation(mixed, order));
     op->setAttr(name, DenseI64ArrayAttr::get(op->getContext(), numbers));
     operands.append(values);
@@ -180,7 +189,9 @@ private:
 
 struct MoveChannelsLast : impl::MoveChannelsLastPassBase<MoveChannelsLast> {
   void runOnOperation() override {
-    ChannelPlan plan = getFamily(getTarget(getOperation())) == Family::Cpu ? planChannels(getOperation()) : ChannelPlan();
+    ChannelPlan plan = getFamily(getTarget(getOperation())) == Family::Cpu
+                           ? planChannels(getOperation())
+                           : ChannelPlan();
     if (plan.ops.empty())
       return markAllAnalysesPreserved();
     Mover(std::move(plan)).run(getOperation());

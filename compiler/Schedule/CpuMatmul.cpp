@@ -284,7 +284,7 @@ bool isWorthFusing(const Contraction &contraction, unsigned input, Operation *pr
   // An image of a few channels is copied faster in whole rows of the window, from a padded copy.
   if (access.hasWindow() && access.dimensions.back().isWhole &&
       estimateSize(contraction, access.dimensions.back().terms.front().loop) < kTypicalWidth &&
-      contraction.isContiguous(roles.k, input))
+      contraction.isReduction(access.dimensions.back().terms.front().loop))
     return false;
   auto generic = dyn_cast<linalg::GenericOp>(producer);
   if (!generic)

@@ -52,6 +52,7 @@ struct Strip {
 /// Where a block lies in the result.
 struct Place {
   Index batch;
+  /// As if all strips were full.
   Index row;
   Index height;
   Index column;
@@ -67,6 +68,7 @@ public:
         operandType(getScalarType(b.getContext(), instruction.operand)),
         operandBytes(getElementBytes(operandType)),
         panelWidth(tile.vectors * instruction.getWidth()) {
+    chooseStrips();
     chooseBlocks();
     chooseThreads();
   }
@@ -88,6 +90,26 @@ public:
   }
 
 private:
+  Condition isShort() const { return matmul.m <= kMostRowsWaitingOnMemory; }
+
+  /// A last strip of a row or two would wait for its own sums. So the last few strips each give up
+  /// one row instead, and 49 rows are 6, 6, 6, 6, 5, 5, 5, 5 and 5.
+  void chooseStrips() {
+    Index strips = ceilDiv(matmul.m, tile.rows);
+    Index lacking = strips * tile.rows - matmul.m;
+    Condition isEven =
+        Condition(instruction.m == 1 && getRowsPackedAtOnce() == tile.rows) & (lacking <= strips);
+    fullStrips = strips - select(isEven, lacking, 0);
+    heights = matmul.getTileHeights(tile.rows);
+    if (isEven.is(true) && lacking.known().value_or(0) > 0)
+      heights = {tile.rows, tile.rows - 1};
+  }
+
+  /// The row where a strip starts that would start at `nominal` if all were full.
+  Index locateStrip(Index nominal) const {
+    return min(nominal - max(nominal / tile.rows - fullStrips, 0), matmul.m);
+  }
+
   /// A block should hold whole runs of what is gathered along k: they are copied with no tests.
   int64_t chooseDepthUnit() const {
     int64_t line = kCacheLineBytes / operandBytes;
@@ -112,6 +134,9 @@ private:
     panelStride = depth.longest() * panelWidth + kCacheLineBytes / operandBytes;
     Index panelBytes = max(depth.longest(), 1) * (panelWidth * operandBytes);
     Index panels = countBlockPanels(matmul.machine.l2Bytes, panelBytes);
+    // Weights that stream in from memory share L2 with their next block, and with all of the lhs.
+    if (matmul.rhsPacking && readsLhsInPlace())
+      panels = select(isShort(), ceilDiv(panels, 3), panels);
     if (matmul.keepsSums)
       panels = min(panels, ceilDiv(kMostKeptColumns, panelWidth));
     columns = {matmul.n, ceilDiv(ceilDiv(matmul.n, panelWidth), panels), panelWidth};
@@ -135,7 +160,7 @@ private:
     constexpr int64_t kItemsPerWorker = 8;
     Index rowParts = min(ceilDiv(workers * kItemsPerWorker, pieces), rowTiles);
     columns.parts = select(splitsRows, columns.parts, evenParts);
-    rows = {matmul.m, select(splitsRows, rowParts, 1),
+    rows = {rowTiles * tile.rows, select(splitsRows, rowParts, 1),
             matmul.lhs.gather ? getRowsPackedAtOnce() : tile.rows};
     blockSize = columns.longest() / panelWidth * panelStride;
     isShared = matmul.rhsPacking ? false : splitsRows;
@@ -201,8 +226,9 @@ private:
 
       emitFor(b, begin, end, 1, [&](Index item) {
         SmallVector<Index> at = delinearize(item, shape);
-        Index row = rows.begin(at[1]);
-        Index height = rows.end(at[1]) - row;
+        Index top = rows.begin(at[1]);
+        Index row = locateStrip(top);
+        Index height = rows.end(at[1]) - top;
         Index column = columns.begin(at[2]);
         Index width = columns.end(at[2]) - column;
         emitFor(b, first, last, 1, [&](Index number) {
@@ -227,7 +253,7 @@ private:
                     : select(b, isShared, getSharedBlock(shared, number - first, at[0], at[2]),
                              own);
           }
-          emitBlock(block, {at[0], row, height, column, width, equal(number + 1, blocks)}, nextRhs);
+          emitBlock(block, {at[0], top, height, column, width, equal(number + 1, blocks)}, nextRhs);
         });
       });
     });
@@ -238,8 +264,10 @@ private:
     Index height = place.height;
     Condition reusesStrip = Condition(matmul.keepsSums) & equal(blocks * matmul.slices, 1);
     int64_t atOnce = getRowsPackedAtOnce();
-    emitFor(b, 0, height, atOnce, [&](Index top) {
-      Index count = min(height - top, atOnce);
+    Index origin = locateStrip(place.row);
+    emitFor(b, 0, height, atOnce, [&](Index nominal) {
+      Index top = locateStrip(place.row + nominal) - origin;
+      Index count = locateStrip(place.row + min(nominal + atOnce, height)) - origin - top;
       Factor lhs = block.lhs.from(top, 0);
       if (lhs.gather)
         lhs.gather->wideUnit = atOnce;
@@ -248,7 +276,7 @@ private:
         lhs = packRows(b, lhs, count, block.depth, packedRows, getPackedRowStride(),
                        instruction.unsignedRhs ? instruction.lanes * instruction.k : instruction.k);
       emitFor(b, 0, atOnce == tile.rows ? Index(1) : count, tile.rows, [&](Index row) {
-        Index first = place.row + top + row;
+        Index first = origin + top + row;
         auto prefetchResults = [&](Index column, int64_t tileRows) {
           emitIf(b, Condition(matmul.keepsSums) & place.isLast, [&] {
             matmul.prefetchResults(place.batch, first, tileRows, place.column + column, panelWidth);
@@ -256,12 +284,12 @@ private:
         };
         Output sums = block.output.from(select(reusesStrip, 0, top + row), 0);
         Strip strip = {{lhs.from(row, 0), block.rhs, sums, roundUp(block.depth, instruction.k)},
-                       block.lhs.from(top + atOnce, 0),
+                       block.lhs.from(top + count, 0),
                        nextRhs,
-                       (height - top - row - 1) / tile.rows,
+                       (height - nominal - row - 1) / tile.rows,
                        prefetchResults};
         Index stripRows = min(count - row, tile.rows);
-        emitSwitch(b, stripRows, matmul.getTileHeights(tile.rows),
+        emitSwitch(b, stripRows, heights,
                    [&](int64_t tileRows) { emitStrip(strip, tileRows, place.width); });
         emitIf(b, Condition(matmul.keepsSums) & place.isLast, [&] {
           matmul.finish(place.batch, first, stripRows, place.column, place.width, panelWidth,
@@ -281,9 +309,8 @@ private:
     auto emitTile = [&](Index panel, Index offset, int64_t vectors, Value mask) {
       Address rhs = block.rhs.origin + panel * stride + offset * instruction.k;
       auto loadRhs = [&](Index k, int64_t ahead, int64_t vector) {
-        Address from = rhs + (k + ahead) * panelWidth + vector % tile.vectors * vectorLength +
-                       stride * (vector / tile.vectors);
-
+        Address from = rhs + stride * (vector / tile.vectors) + k * panelWidth +
+                       (ahead * panelWidth + vector % tile.vectors * vectorLength);
         Value loaded = loadVector(b, from, vectorLength);
         return matmul.rhsPacking ? prepareRhs(b, loaded, block.rhs.isUnsigned, instruction)
                                  : loaded;
@@ -299,7 +326,9 @@ private:
       // Tiles at the edges are rare, and kept short for the sake of compile time.
       SmallVector<PrefetchStream> streams;
       if (vectors == tile.vectors) {
-        kernel.unroll = height == tile.rows ? kUnroll : matmul.m.known() ? kUnroll / 2 : 1;
+        kernel.unroll = height == tile.rows                           ? kUnroll
+                        : matmul.m.known() || height + 1 == tile.rows ? kUnroll / 2
+                                                                      : 1;
         kernel.streams = streams = planPrefetches(strip, panel, kernel.unroll * instruction.k);
         prefetchOutput(kernel.output, height);
         strip.prefetchResults(panel * panelWidth, height);
@@ -332,9 +361,12 @@ private:
     // The tiles of a strip each take a row of the next strip, or several if there are few tiles.
     int64_t tiles = std::max<int64_t>(matmul.n.known().value_or(INT64_MAX) / panelWidth, 1);
     int64_t rowsEach = std::min<int64_t>(llvm::divideCeil(tile.rows, tiles), 3);
-    if (strip.nextLhs.depthStride.is(1))
+    // A short lhs is in some cache, and the hardware fetches it better alone.
+    if (strip.nextLhs.depthStride.is(1) && !isShort().is(true))
       for (int64_t i : llvm::seq(rowsEach))
-        streams.push_back({strip.nextLhs.at((panel * rowsEach + i) % tile.rows, 0), tripDepth});
+        streams.push_back(
+            {strip.nextLhs.at(select(isShort(), 0, (panel * rowsEach + i) % tile.rows), 0),
+             select(isShort(), 0, tripDepth)});
 
     // The last few strips of a block each take a part of the next block's panel, so that memory is
     // busy during the arithmetic and not after it. The other strips stand still.
@@ -342,12 +374,12 @@ private:
     int64_t line = countPerLine(next.origin);
     Index column = panel * panelWidth;
     auto addPart = [&](int64_t parts, Address start, Index step) {
-      Condition isActive = (strip.stripsLeft < parts) & (matmul.m <= kMostRowsWaitingOnMemory);
+      Condition isActive = (strip.stripsLeft < parts) & isShort();
       streams.push_back({{start.buffer, select(isActive, start.offset, next.origin.offset)},
                          select(isActive, step, 0)});
     };
     Index trips = strip.block.depth / tripDepth;
-    if ((matmul.m > kMostRowsWaitingOnMemory).is(true))
+    if (isShort().is(false))
       return streams;
     if (matmul.rhsPacking) {
       addPart(llvm::divideCeil(tripDepth * panelWidth, line),
@@ -381,6 +413,8 @@ private:
   int64_t operandBytes;
   int64_t panelWidth;
 
+  Index fullStrips;
+  SmallVector<int64_t> heights;
   Split rows;
   Split columns;
   Split depth;

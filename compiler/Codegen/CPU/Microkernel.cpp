@@ -51,9 +51,10 @@ static void emitStep(Emitter &b, const Microkernel &kernel, ArrayRef<Address> lh
     // Where an instruction covers more rows than are left, it computes the last one twice.
     Values rows;
     for (int64_t row : llvm::seq(first, first + instruction.m))
-      rows.push_back(loadVector(
-          b, lhsRows[std::min(row, kernel.tile.rows - 1)] + (k + ahead) * kernel.lhs.depthStride,
-          instruction.k));
+      rows.push_back(loadVector(b,
+                                lhsRows[std::min(row, kernel.tile.rows - 1)] +
+                                    k * kernel.lhs.depthStride + kernel.lhs.depthStride * ahead,
+                                instruction.k));
     Value lhs = repeat(b, concatenate(b, rows), instruction.lanes);
     for (Value vector : rhs) {
       *sum = emitMma(b, instruction, lhs, vector, *sum);
