@@ -160,7 +160,8 @@ private:
                                  measure(schedule.getK())),
                           1);
     int64_t block = *countBlockPanels(caches.l2Bytes, depth * width * bytes).known() * width;
-    say("Cache blocks follow the machine that runs it. These are the largest for an L1 of {0} KiB "
+    say("Cache blocks follow the machine that runs it. These are the largest, under many rows, for "
+        "an L1 of {0} KiB "
         "and an L2 of {1} KiB.",
         caches.l1Bytes >> 10, caches.l2Bytes >> 10);
     cut("block in L2", kDynamic, block, "k " + spell(depth));

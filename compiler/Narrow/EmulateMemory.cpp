@@ -127,6 +127,10 @@ static Bits read(Emitter &b, const Access &access, const PackedArray &array) {
     return Bits(b, access.data->get())
         .resize(8)
         .unless({b, access.mask}, array.gather(access.offsets, access.mask));
+  for (Operation *user : llvm::to_vector(result.getUsers()))
+    if (auto cast = dyn_cast<vector::BitCastOp>(user);
+        cast && cast.getType().getElementTypeBitWidth() % 8 == 0)
+      cast.getSourceMutable().set(array.loadBytes(vector.getNumElements()));
   Bits lanes = array.load(vector.getNumElements(), chooseLaneBits(result));
   forwardSigned(result, lanes);
   return lanes;

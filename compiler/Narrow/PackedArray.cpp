@@ -49,7 +49,6 @@ void PackedArray::storeScalar(Bits value) const {
   memref::StoreOp::create(b, merged, bytes, index);
 }
 
-/// The bytes that `count` elements would be if the first started a byte.
 Value PackedArray::loadBytes(int64_t count) const {
   int64_t length = llvm::divideCeilSigned(count, perByte);
   auto read = [&](Index element, int64_t size) -> Value {

@@ -27,6 +27,9 @@ public:
   Bits load(int64_t count, int64_t laneBits) const;
   void store(Bits values) const;
 
+  /// The bytes that `count` elements would be if the first started a byte.
+  Value loadBytes(int64_t count) const;
+
   /// Null `offsets` are 0, 1, 2 and so on, and a null `mask` has every lane.
   Bits gather(Value offsets, Value mask) const;
   void scatter(Bits values, Value offsets, Value mask) const;
@@ -34,7 +37,6 @@ public:
 private:
   /// Where in its byte the first element starts.
   Bits findShift() const;
-  Value loadBytes(int64_t count) const;
 
   Emitter &b;
   Value bytes;

@@ -146,6 +146,7 @@ FORMS = [
 WEIGHTS = [
     grouped("nibble_constants", 128, "ngj", "u4", "ng", "u4", groups=5, constant=True),
     grouped("nibbles_collapsed", 32, "ngj", "i4", "ng", collapse=("nk", [[0], [1, 2]])),
+    grouped("nibbles_with_a_tail", 88, "ngj", "i4", "ng", "i4", groups=1),
     grouped("nibbles_in_odd_groups", 13, "ngj", "i4", "ng"),
     grouped("nibbles_in_odd_rows", 32, "gjn", "u4", "gn", "f32"),
     grouped("bytes_collapsed", 16, "gjn", "i8", "gn", collapse=("kn", [[0, 1], [2]])),

@@ -1,9 +1,10 @@
 """The ops that ONNX Runtime's optimiser and quantiser write, against ONNX Runtime."""
 
 import numpy as np
+import onnx
 import pytest
 
-from models.graphs import floats, integers, one_node
+from models.graphs import floats, integers, one_node, parse
 
 BATCH, TIME, HEADS, DEPTH = 2, 5, 4, 16
 HIDDEN = HEADS * DEPTH
@@ -97,12 +98,18 @@ def test_rotary_embedding(agrees, interleaved):
 
 
 @pytest.mark.parametrize("has_zero_points", [False, True])
-@pytest.mark.parametrize(("bits", "k"), [(4, 64), (4, 80), (8, 64)])
-def test_matmul_n_bits(agrees, has_zero_points, bits, k):
+@pytest.mark.parametrize(
+    ("bits", "k", "is_one_row"), [(4, 64, False), (4, 80, False), (8, 64, False), (4, 96, True)]
+)
+def test_matmul_n_bits(agrees, has_zero_points, bits, k, is_one_row):
     n, block = 24, 32
     blocks = -(-k // block)
     weights = integers(0, 256, n, blocks, block * bits // 8, dtype=np.uint8)
-    inputs = [states(width=k), weights, floats(n * blocks) / 2**bits]
+    inputs = [
+        floats(1, k) if is_one_row else states(width=k),
+        weights,
+        floats(n * blocks) / 2**bits,
+    ]
     if has_zero_points:
         inputs.append(integers(0, 256, n * -(-blocks * bits // 8), dtype=np.uint8))
     settings = {"K": k, "N": n, "bits": bits, "block_size": block}
@@ -146,3 +153,22 @@ def test_qlinear(agrees, dtype, op, count, settings):
     inputs = result + operands if op == "Concat" else operands + result
     constants = [i for i, x in enumerate(inputs) if x.ndim == 0]
     agrees(*one_node(f"com.microsoft.QLinear{op}", inputs, weights=constants, **settings))
+
+
+@pytest.mark.parametrize("element", ["INT4", "UINT4"])
+@pytest.mark.parametrize("zero_points", ["none", "one", "each"])
+def test_one_row_by_weights_of_four_bits(agrees, element, zero_points):
+    def nibbles(*shape):
+        kind = onnx.helper.tensor_dtype_to_np_dtype(getattr(onnx.TensorProto, element))
+        return integers(*((-8, 8) if element == "INT4" else (0, 16)), *shape).astype(kind)
+
+    blocks = (24, 3) if zero_points != "one" else ()
+    graph = f"""
+    decode (float[1, 96] x) => (float[1, 24] y) {{
+      w = DequantizeLinear<axis = 1, block_size = {32 if blocks else 0}>(
+          q, scales{", zeros" * (zero_points != "none")})
+      y = Gemm<transB = 1>(x, w)
+    }}"""
+    scales = np.asarray(floats(24, 3) if blocks else 0.3, np.float32)
+    model = parse(graph, 21, q=nibbles(24, 96), scales=scales, zeros=nibbles(*blocks))
+    agrees(model, {"x": floats(1, 96)})

@@ -92,6 +92,12 @@ public:
 private:
   Condition isShort() const { return matmul.m <= kMostRowsWaitingOnMemory; }
 
+  /// A flat tile of a constant is bound by memory, which is faster when read in several places.
+  Index countPanelsAtOnce(Index height) const {
+    return matmul.rhsPacking ? clamp(tile.rows / max(height, 1), 1, kMostPanelsAtOnce) : 1;
+  }
+  Condition isFlat() const { return countPanelsAtOnce(matmul.m) > 1; }
+
   /// A last strip of a row or two would wait for its own sums. So the last few strips each give up
   /// one row instead, and 49 rows are 6, 6, 6, 6, 5, 5, 5, 5 and 5.
   void chooseStrips() {
@@ -127,6 +133,9 @@ private:
 
   void chooseBlocks() {
     Index stripBytes = getStripRowBytes(matmul.machine.l1Bytes, tile.rows);
+    // Nothing of the rhs is used twice under one flat strip, so each panel is read in one run.
+    if (readsLhsInPlace())
+      stripBytes = select(isFlat(), matmul.machine.l1Bytes / 2 / max(matmul.m, 1), stripBytes);
     depth = matmul.splitDepth(stripBytes / operandBytes, kShortestStripBytes / operandBytes,
                               chooseDepthUnit());
     blocks = matmul.countBlocks(depth);
@@ -137,9 +146,10 @@ private:
     // Weights that stream in from memory share L2 with their next block, and with all of the lhs.
     if (matmul.rhsPacking && readsLhsInPlace())
       panels = select(isShort(), ceilDiv(panels, 3), panels);
-    if (matmul.keepsSums)
-      panels = min(panels, ceilDiv(kMostKeptColumns, panelWidth));
-    columns = {matmul.n, ceilDiv(ceilDiv(matmul.n, panelWidth), panels), panelWidth};
+    Index most = ceilDiv(kMostKeptColumns, panelWidth);
+    panels = select(isFlat(), most, matmul.keepsSums ? min(panels, most) : panels);
+    columns = {matmul.n, ceilDiv(ceilDiv(matmul.n, panelWidth), panels),
+               countPanelsAtOnce(matmul.m) * panelWidth};
   }
 
   void chooseThreads() {
@@ -337,8 +347,7 @@ private:
     };
 
     Index wholePanels = width / panelWidth;
-    // A flat tile of a constant is bound by memory, which is faster when read in several places.
-    int64_t together = matmul.rhsPacking ? std::min(tile.rows / height, kMostPanelsAtOnce) : 1;
+    int64_t together = *countPanelsAtOnce(height).known();
     Index grouped = together > 1 ? roundDown(wholePanels, together) : 0;
     emitFor(b, 0, grouped, together,
             [&](Index panel) { emitTile(panel, 0, together * tile.vectors, nullptr); });

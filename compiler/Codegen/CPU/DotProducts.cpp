@@ -4,6 +4,7 @@
 
 #include "compiler/Codegen/CPU/Matmul.h"
 #include "compiler/Codegen/CPU/Microkernel.h"
+#include "compiler/Codegen/CPU/Nibbles.h"
 #include "compiler/Codegen/CPU/Pack.h"
 #include "compiler/Dialect/ElementTypes.h"
 
@@ -19,14 +20,21 @@ namespace {
 /// Blocks of k start at multiples of this.
 constexpr int64_t kDepthUnit = 64;
 
-/// If `vector` is another one times a scalar: both.
+/// A vector as another one times a scalar, or as itself and null.
 std::pair<Value, Value> splitScale(Value vector) {
   if (auto product = vector.getDefiningOp<arith::MulFOp>())
     for (unsigned side : {1, 0})
       if (auto scale = product->getOperand(side).getDefiningOp<vector::BroadcastOp>();
           scale && !isa<VectorType>(scale.getSourceType()))
         return {product->getOperand(1 - side), scale.getSource()};
-  return {};
+  return {vector, nullptr};
+}
+
+/// The weights of one trip, which share `scale` if it is set.
+std::optional<Nibbles> readNibbles(const Gather &column, int64_t span, Value &scale) {
+  Value unscaled;
+  std::tie(unscaled, scale) = splitScale(column.read({0}, {0, span}, span));
+  return Nibbles::match(unscaled);
 }
 
 /// A tile of dot products, with vectors along k.
@@ -43,6 +51,8 @@ struct DotTile {
   Index gap;
   /// Divides the depth of every block.
   int64_t depthMultiple;
+  /// Whether the rhs is `Nibbles`, and each whole trip of the lhs has their order.
+  bool hasNibbles;
   /// Runs once a trip of the loop, which covers about one cache line of each column.
   function_ref<void(Index k)> everyTrip;
 
@@ -69,7 +79,8 @@ struct DotTile {
       Values after(before);
       if (isOneComputedRow)
         for (auto [column, sum] : llvm::zip_equal(starts, after))
-          sum = addColumn(block.lhs.from(0, k), column.from(0, k), span, sum);
+          sum = hasNibbles ? addNibbles(block.lhs.from(0, k), column.from(0, k), span, sum)
+                           : addColumn(block.lhs.from(0, k), column.from(0, k), span, sum);
       else
         for (int64_t step : llvm::seq(steps))
           emitStep(k, {step * length, span}, nullptr,
@@ -118,6 +129,19 @@ struct DotTile {
       }
     }
     return scale ? emitMma(b, instruction, repeat(b, scale, length), part, sum) : sum;
+  }
+
+  Value addNibbles(const Factor &lhs, const Factor &column, int64_t span, Value sum) {
+    Value scale;
+    Value part;
+    int64_t ahead = 0;
+    for (Value weights : readNibbles(*column.gather, span, scale)->unpack(b)) {
+      Value row = read(lhs, {std::exchange(ahead, ahead + instruction.lanes)});
+      part = part ? emitMma(b, instruction, row, weights, part)
+                  : arith::MulFOp::create(b, row, weights);
+    }
+    return scale ? emitMma(b, instruction, repeat(b, scale, instruction.lanes), part, sum)
+                 : add(b, sum, part);
   }
 
   void emitStep(Index k, Gather::Offset ahead, Value mask, MutableArrayRef<Value> sums) {
@@ -189,7 +213,19 @@ static void emitTiles(const Matmul &matmul, const CpuInstruction &instruction, R
          matmul.rhs.gather->input->depth.endsInMultipleOf(2 * depthMultiple))
     depthMultiple *= 2;
 
+  int64_t span = Nibbles::kVectors * instruction.lanes;
+  auto holdsNibbles = [&](const Factor &rhs) {
+    Value scale;
+    return isOneRow && packsLhs && operandType.isF32() && rhs.gather && line >= span &&
+           kDepthUnit % span == 0 && rhs.gather->input->holdsVectors(span) &&
+           readNibbles(*rhs.gather, span, scale);
+  };
+
   auto emitBlock = [&](const Matmul::Block &block, Index first, Index last) {
+    bool hasNibbles = holdsNibbles(block.rhs.from(first, 0));
+    if (hasNibbles)
+      emitFor(b, 0, roundDown(block.depth, span), span,
+              [&](Index k) { Nibbles::reorder(b, block.lhs.at(0, k), span); });
     // Each tile of rows fetches its share of the next columns. In fixed point, out of `kWhole`.
     constexpr int64_t kWhole = 256;
     Index share = ceilDiv(kWhole, rowTiles);
@@ -216,8 +252,8 @@ static void emitTiles(const Matmul &matmul, const CpuInstruction &instruction, R
                      isOneRow ? Cache::L1 : Cache::L2);
         };
         Matmul::Block corner = {block.lhs.from(row, 0), rhs, output.from(row, 0), block.depth};
-        DotTile{b,           instruction, corner,        height,   tile.vectors,
-                realColumns, gap,         depthMultiple, everyTrip}
+        DotTile{b,           instruction, corner,        height,     tile.vectors,
+                realColumns, gap,         depthMultiple, hasNibbles, everyTrip}
             .emit();
       });
     });
@@ -241,7 +277,7 @@ void emitDotProducts(const Matmul &matmul, const CpuInstruction &instruction, Re
   // One row leaves registers for more columns, and memory is faster when read in more places.
   // An rhs that is computed takes registers for that, and more if it is unpacked from parts of
   // bytes.
-  int64_t most = !matmul.rhs.gather ? 8 : countPerLine(matmul.rhs.origin) > kCacheLineBytes ? 2 : 4;
+  int64_t most = !matmul.rhs.gather ? 8 : countPerLine(matmul.rhs.origin) > kCacheLineBytes ? 1 : 4;
   int64_t columns =
       std::min({matmul.n.known().value_or(INT64_MAX), most, tile.rows == 1 ? tile.vectors : most});
   Matmul oneRow = matmul;
