@@ -4,8 +4,9 @@ INSTALL := scripts/install.sh
 PYTHON := build/venv/bin/python
 
 # $(call build,ON) also builds the unit tests and the Python package, which need the group `test`.
+# A second argument goes to CMake.
 define build
-	@cmake --preset default --log-level=WARNING -DSTEPWELL_BUILD_TESTS=$(1) \
+	@cmake --preset default --log-level=WARNING -DSTEPWELL_BUILD_TESTS=$(1) $(2) \
 		-DSTEPWELL_BUILD_PYTHON=$(1) -DPython_EXECUTABLE=$(CURDIR)/$(PYTHON) --no-warn-unused-cli >/dev/null
 	cmake --build build
 endef
@@ -43,7 +44,7 @@ bench: all ## Measure against OpenBLAS, oneDNN and IREE, and then models; takes 
 
 bench-models: ## Measure real models against ONNX Runtime and IREE; takes MODEL_FLAGS
 	@$(INSTALL) build test models peers
-	$(call build,ON)
+	$(call build,ON,-DSTEPWELL_BUILD_BENCH=ON)
 	@PYTHONPATH=bench:build/python $(PYTHON) -m zoo $(MODEL_FLAGS)
 
 package: ## Write a .deb and a wheel into build/packages

@@ -9,10 +9,10 @@ from . import machine, options, processes, report, sections
 from .contenders import Bench
 from .errors import BenchError
 from .iree import Iree
+from .report import PAGE
 from .results import IREE, STEPWELL, Results
 
 ROOT = Path(__file__).resolve().parents[2]
-PAGE = ROOT / "docs/performance.md"
 PLOT = ROOT / "docs/performance.svg"
 
 

@@ -51,29 +51,31 @@ def judge(results: Results) -> list[Bar]:
     bars: list[Bar] = []
     for threads, races in by_threads(results.section("f32")).items():
         label = f"f32 against the faster of OpenBLAS and oneDNN, {threads}"
-        speedups = _speedups(races, OPENBLAS, ONEDNN)
-        bars += _geomean(f"{label}: geomean", speedups, 1.0)
-        bars += _worst(f"{label}: worst shape", speedups, 0.85)
+        speedups = list_speedups(races, OPENBLAS, ONEDNN)
+        bars += judge_geomean(f"{label}: geomean", speedups, 1.15)
+        bars += judge_worst(f"{label}: worst shape", speedups, 0.97)
     for threads, races in by_threads(results.section("f32", "types")).items():
-        bars += _geomean(f"Against IREE, {threads}: geomean", _speedups(races, IREE), 1.1)
+        bars += judge_geomean(f"Against IREE, {threads}: geomean", list_speedups(races, IREE), 1.1)
     alone = [race for race in results.section("f32") if race.threads == 1]
-    bars += _worst("Share of the FMA peak, 1 thread", _speedups(alone, PEAK), 0.85, percent=True)
+    bars += judge_worst(
+        "Share of the FMA peak, 1 thread", list_speedups(alone, PEAK), 0.92, percent=True
+    )
     for threads, races in by_threads(results.section("types")).items():
-        bars += _worst(f"i8 against our f32, {threads}", _speedups(races, OWN_F32), 1.5)
+        bars += judge_worst(f"i8 against our f32, {threads}", list_speedups(races, OWN_F32), 1.5)
     for threads, races in by_threads(results.section("bandwidth")).items():
         label = f"One row's share of the read bandwidth, {threads}"
-        bars += _worst(label, _speedups(races, BANDWIDTH), 0.8, percent=True)
+        bars += judge_worst(label, list_speedups(races, BANDWIDTH), 0.8, percent=True)
     for threads, races in by_threads(results.section("f32")).items():
         # The static program's speed-up is the dynamic one's time in units of its own.
         label = f"Time with dynamic sizes against static, {threads}: worst shape"
-        bars += _worst(label, _speedups(races, DYNAMIC), 1.05, at_most=True, percent=True)
-    times = _speedups(results.section("compile"), STEPWELL, of=IREE)
-    bars += _worst("Time to compile against IREE's", times, 1.0, at_most=True, percent=True)
+        bars += judge_worst(label, list_speedups(races, DYNAMIC), 1.05, at_most=True, percent=True)
+    times = list_speedups(results.section("compile"), STEPWELL, of=IREE)
+    bars += judge_worst("Time to compile against IREE's", times, 1.0, at_most=True, percent=True)
     bars += _memory(results.footprints)
     bars += _whole_programs(results)
     bars += _interpreter(results.interpretations)
     label = "Vulkan against IREE" + ", on a software driver" * results.is_vulkan_software
-    bars += _geomean(f"{label}: geomean", _speedups(results.section("vulkan"), IREE), 1.0)
+    bars += judge_geomean(f"{label}: geomean", list_speedups(results.section("vulkan"), IREE), 1.0)
     bars += _code(results.kernels.get(JUDGED.name, {}))
     return bars
 
@@ -89,33 +91,37 @@ def _code(found: dict[str, KernelCode]) -> Iterator[Bar]:
     for label, field in measures.items():
         ratio = getattr(found[STEPWELL], field) / getattr(found[IREE], field)
         measure = f"Code for gfx942 against IREE's: {label}"
-        yield from _worst(measure, {JUDGED.name: ratio}, 1.0, at_most=True, percent=True)
+        yield from judge_worst(measure, {JUDGED.name: ratio}, 1.0, at_most=True, percent=True)
 
 
 def _interpreter(runs: list[Interpretation]) -> Iterator[Bar]:
     ops = {r.name: r.scalar_ops / r.seconds / 1e6 for r in runs if r.kind == SCALAR}
-    yield from _worst("Interpreter: millions of scalar ops a second", ops, 20)
+    yield from judge_worst("Interpreter: millions of scalar ops a second", ops, 20)
     rates = {r.name: r.multiply_adds / r.seconds / 1e9 for r in runs if r.kind == CONTRACTION}
-    yield from _worst("Interpreter: billions of multiply-adds a second in linalg", rates, 1)
+    yield from judge_worst("Interpreter: billions of multiply-adds a second in linalg", rates, 1)
     times = {r.name: r.seconds for r in runs if r.kind == VECTOR}
-    yield from _worst("Interpreter: seconds for a matmul as vector code", times, 2, at_most=True)
+    yield from judge_worst(
+        "Interpreter: seconds for a matmul as vector code", times, 2, at_most=True
+    )
 
 
 def _whole_programs(results: Results) -> Iterator[Bar]:
     for threads, races in by_threads(results.section("layers")).items():
-        yield from _geomean(f"Layers against IREE, {threads}: geomean", _speedups(races, IREE), 1.2)
+        yield from judge_geomean(
+            f"Layers against IREE, {threads}: geomean", list_speedups(races, IREE), 1.2
+        )
         for rival in (IREE, ONEDNN):
             label = f"Layers against {rival}, {threads}: worst"
-            yield from _worst(label, _speedups(races, rival), 0.9)
+            yield from judge_worst(label, list_speedups(races, rival), 0.9)
     for threads, races in by_threads(results.section("streaming")).items():
         label = f"Large tensors' share of the bandwidth, {threads}: worst"
-        yield from _worst(label, _speedups(races, BANDWIDTH), 0.8, percent=True)
+        yield from judge_worst(label, list_speedups(races, BANDWIDTH), 0.8, percent=True)
 
     compared = [(run, run.iree) for run in results.compilations if run.iree]
     runs = results.compilations
     ceilings = {
         "Time of a tiny call against IREE's": (
-            _speedups(results.section("overhead"), STEPWELL, of=IREE),
+            list_speedups(results.section("overhead"), STEPWELL, of=IREE),
             1.0,
         ),
         "Arena against the tensors live at once": (
@@ -137,22 +143,22 @@ def _whole_programs(results: Results) -> Iterator[Bar]:
         ),
     }
     for measure, (figures, limit) in ceilings.items():
-        yield from _worst(measure, figures, limit, at_most=True, percent=True)
+        yield from judge_worst(measure, figures, limit, at_most=True, percent=True)
 
 
-def _speedups(races: list[Race], *rivals: str, of: str = STEPWELL) -> dict[str, float]:
+def list_speedups(races: list[Race], *rivals: str, of: str = STEPWELL) -> dict[str, float]:
     figures = {race.name: race.speedup(*rivals, of=of) for race in races}
     return {name: figure for name, figure in figures.items() if figure is not None}
 
 
-def _geomean(measure: str, figures: dict[str, float], limit: float) -> Iterator[Bar]:
+def judge_geomean(measure: str, figures: dict[str, float], limit: float) -> Iterator[Bar]:
     if figures:
         yield Bar(
             f"{measure} of {len(figures)}", statistics.geometric_mean(figures.values()), limit
         )
 
 
-def _worst(
+def judge_worst(
     measure: str,
     figures: dict[str, float],
     limit: float,
@@ -174,4 +180,4 @@ def _memory(footprints: list[Footprint]) -> Iterator[Bar]:
     }
     for kind, figures in shares.items():
         label = f"{kind} against operands + result + one packed copy"
-        yield from _worst(label, figures, 1.0, at_most=True, percent=True)
+        yield from judge_worst(label, figures, 1.0, at_most=True, percent=True)

@@ -27,7 +27,7 @@ from .results import (
     Results,
 )
 from .vulkan import VulkanDevice
-from .worker import Worker
+from .worker import Worker, list_read_flags
 from .workload import Workload
 
 
@@ -146,9 +146,7 @@ class Lineup(ExitStack):
     def add_read(self, streamed_bytes: int) -> None:
         """A plain read of that many bytes, from memory and never from a cache."""
         self._streamed_bytes = streamed_bytes
-        buffer_bytes = max(512 << 20, 8 * machine.last_level_cache_bytes(self._cpus))
-        flags = [f"--bytes={streamed_bytes}", f"--buffer-bytes={buffer_bytes}"]
-        self._start(BANDWIDTH, "read", flags, None)
+        self._start(BANDWIDTH, "read", list_read_flags(streamed_bytes, self._cpus), None)
 
     def add_copy(self, sources: int, each_bytes: int) -> None:
         """A plain loop that reads that many arrays and writes one."""

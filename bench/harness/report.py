@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import astuple
+from pathlib import Path
 
 from .bars import Bar, judge
 from .errors import BenchError
@@ -23,6 +24,7 @@ from .results import (
 )
 
 BEGIN = "<!-- `make bench` rewrites everything from here -->"
+PAGE = Path(__file__).resolve().parents[2] / "docs/performance.md"
 END = "<!-- to here. -->"
 
 RATE_TITLES = {
@@ -70,17 +72,17 @@ def render(results: Results, plot: str = "") -> str:
     if results.notes:
         parts += ["### Notes", "\n".join(f"- {note}" for note in results.notes)]
     if bars := judge(results):
-        parts += ["### Bars", table(["Measure", "Figure", "Bar", "", "On"], [*map(_bar, bars)])]
+        parts += ["### Bars", list_bars(bars)]
     return "\n\n".join(parts)
 
 
-def splice(page: str, generated: str) -> str:
+def splice(page: str, generated: str, marker: str = BEGIN) -> str:
     """The page, with `generated` in place of what lay between its two markers."""
-    before, begin, rest = page.partition(BEGIN)
+    before, begin, rest = page.partition(marker)
     _, end, after = rest.partition(END)
     if not (begin and end):
-        raise BenchError(f"the page needs the line '{BEGIN}' and, after it, '{END}'")
-    return f"{before}{BEGIN}\n\n{generated}\n\n{END}{after}"
+        raise BenchError(f"the page needs the line '{marker}' and, after it, '{END}'")
+    return f"{before}{marker}\n\n{generated}\n\n{END}{after}"
 
 
 def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
@@ -96,11 +98,15 @@ def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(line)} |" for line in zip(*padded, strict=True))
 
 
-def _number(value: float | None, digits: int = 1) -> str:
+def list_bars(bars: Sequence[Bar]) -> str:
+    return table(["Measure", "Figure", "Bar", "", "On"], [*map(_bar, bars)])
+
+
+def show_number(value: float | None, digits: int = 1) -> str:
     return "" if value is None else f"{value:.{digits}f}"
 
 
-def _percent(value: float | None) -> str:
+def show_percent(value: float | None) -> str:
     return "" if value is None else f"{value:.0%}"
 
 
@@ -111,9 +117,9 @@ def _rates(races: list[Race]) -> str:
     rows = [
         [
             race.name,
-            *(_number(race.rate(family)) for family in families),
-            _number(race.speedup(OPENBLAS, ONEDNN), 2),
-            _number(race.speedup(IREE), 2),
+            *(show_number(race.rate(family)) for family in families),
+            show_number(race.speedup(OPENBLAS, ONEDNN), 2),
+            show_number(race.speedup(IREE), 2),
             *(race.entries[peer].variant if peer in race.entries else "" for peer in peers),
         ]
         for race in races
@@ -128,10 +134,10 @@ def _bandwidth(races: list[Race]) -> str:
             race.name,
             str(race.threads),
             *(
-                _number(race.streamed_bytes / race.entries[family].median / 1e9)
+                show_number(race.streamed_bytes / race.entries[family].median / 1e9)
                 for family in (STEPWELL, BANDWIDTH)
             ),
-            _percent(race.speedup(BANDWIDTH)),
+            show_percent(race.speedup(BANDWIDTH)),
             race.entries[BANDWIDTH].variant,
         ]
         for race in races
@@ -141,7 +147,7 @@ def _bandwidth(races: list[Race]) -> str:
 
 def _compile_times(races: list[Race]) -> str:
     def seconds(race: Race, family: str) -> str:
-        return _number(race.entries[family].median, 2) if family in race.entries else ""
+        return show_number(race.entries[family].median, 2) if family in race.entries else ""
 
     rows = [[race.name, seconds(race, STEPWELL), seconds(race, IREE)] for race in races]
     return table(["Workload", STEPWELL, IREE], rows)
@@ -149,7 +155,7 @@ def _compile_times(races: list[Race]) -> str:
 
 def _call_times(races: list[Race]) -> str:
     def nanoseconds(race: Race, family: str) -> str:
-        return _number(race.entries[family].median * 1e9, 0) if family in race.entries else ""
+        return show_number(race.entries[family].median * 1e9, 0) if family in race.entries else ""
 
     rows = [[r.name, str(r.threads), nanoseconds(r, STEPWELL), nanoseconds(r, IREE)] for r in races]
     return table(["Workload", "Threads", STEPWELL, IREE], rows)
@@ -162,11 +168,11 @@ def _vulkan_times(races: list[Race]) -> str:
         [
             race.name,
             *(
-                _number(race.entries[family].median * 1e3, 2) if family in race.entries else ""
+                show_number(race.entries[family].median * 1e3, 2) if family in race.entries else ""
                 for family in families
             ),
-            _number(race.speedup(IREE), 2),
-            _number(race.speedup(IREE, of=WITH_TRANSFERS), 2),
+            show_number(race.speedup(IREE), 2),
+            show_number(race.speedup(IREE, of=WITH_TRANSFERS), 2),
             race.entries[IREE].variant if IREE in race.entries else "",
         ]
         for race in races
@@ -176,7 +182,11 @@ def _vulkan_times(races: list[Race]) -> str:
 
 def _arenas(results: Results) -> str:
     rows = [
-        [arena.name, _number(arena.live_bytes / 2**20, 2), _number(arena.arena_bytes / 2**20, 2)]
+        [
+            arena.name,
+            show_number(arena.live_bytes / 2**20, 2),
+            show_number(arena.arena_bytes / 2**20, 2),
+        ]
         for arena in results.arenas
     ]
     return table(["Program", "Live at once", "Arena"], rows)
@@ -186,7 +196,7 @@ def _compilations(results: Results) -> str:
     def cells(usage: Usage | None) -> list[str]:
         if not usage:
             return ["", ""]
-        figures = [_number(usage.seconds), _number(usage.peak_bytes / 2**20, 0)]
+        figures = [show_number(usage.seconds), show_number(usage.peak_bytes / 2**20, 0)]
         return [figure if usage.finished else f"over {figure}" for figure in figures]
 
     header = ["Program", "Ops", *(f"{x} ({u})" for x in (STEPWELL, IREE) for u in ("s", "MiB"))]
@@ -200,9 +210,9 @@ def _interpretations(results: Results) -> str:
         [
             run.kind,
             run.name,
-            _number(run.seconds, 2),
-            _number(run.scalar_ops / run.seconds / 1e6 if run.scalar_ops else None, 0),
-            _number(run.multiply_adds / run.seconds / 1e9, 2),
+            show_number(run.seconds, 2),
+            show_number(run.scalar_ops / run.seconds / 1e6 if run.scalar_ops else None, 0),
+            show_number(run.multiply_adds / run.seconds / 1e9, 2),
         ]
         for run in results.interpretations
     ]
@@ -212,7 +222,7 @@ def _interpretations(results: Results) -> str:
 def _kernels(results: Results) -> str:
     header = ["Workload", "Compiler", "Registers", "Spilled", "Shared bytes"]
     rows = [
-        [name, family, *map(str, astuple(code)[:3]), _number(code.instructions, 2)]
+        [name, family, *map(str, astuple(code)[:3]), show_number(code.instructions, 2)]
         for name, found in results.kernels.items()
         for family, code in found.items()
     ]
@@ -224,7 +234,7 @@ def _memory(results: Results) -> str:
     rows = []
     for f in results.footprints:
         sizes = [f.operands + f.result, f.allowance, f.allocated, f.resident]
-        rows.append([f.name, str(f.threads), *(_number(size / 2**20, 2) for size in sizes)])
+        rows.append([f.name, str(f.threads), *(show_number(size / 2**20, 2) for size in sizes)])
     return table(header, rows)
 
 
@@ -234,7 +244,7 @@ def _bar(bar: Bar) -> list[str]:
     hundredths = rounding(round(bar.figure * 100, 9))
 
     def show(value: float) -> str:
-        return _percent(value) if bar.percent else _number(value, 2)
+        return show_percent(value) if bar.percent else show_number(value, 2)
 
     limit = f"{'at most' if bar.at_most else 'at least'} {show(bar.limit)}"
     return [bar.measure, show(hundredths / 100), limit, "met" if bar.met else "NOT MET", bar.worst]

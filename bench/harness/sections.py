@@ -28,12 +28,12 @@ from .results import (
 )
 from .workload import Workload
 
-CUBE = Matmul(1024, 1024, 1024)
+CUBE, LARGE_CUBE = Matmul(1024, 1024, 1024), Matmul(2048, 2048, 2048)
 F32 = [
     Matmul(64, 64, 64),
     Matmul(256, 256, 256),
     CUBE,
-    Matmul(2048, 2048, 2048),
+    LARGE_CUBE,
     Matmul(1000, 999, 1001),
     Matmul(128, 1536, 384),
     Matmul(3136, 64, 576),
@@ -139,7 +139,7 @@ def f32(bench: Bench) -> None:
             lineup.add_iree()
             if matmul.operations >= LEAST_OPERATIONS_FOR_DYNAMIC:
                 lineup.add_stepwell(DYNAMIC, replace(matmul, dynamic=True))
-            if matmul == CUBE:
+            if matmul in (CUBE, LARGE_CUBE):
                 lineup.add_fma_peak()
 
 

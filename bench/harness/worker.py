@@ -6,9 +6,16 @@ import subprocess
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from . import machine
 from .case import Case
 from .errors import BenchError
 from .processes import confined_to
+
+
+def list_read_flags(streamed_bytes: int, cpus: Sequence[int]) -> list[str]:
+    """For the job `read`, with a buffer that no cache can hold."""
+    buffer_bytes = max(512 << 20, 8 * machine.last_level_cache_bytes(list(cpus)))
+    return [f"--bytes={streamed_bytes}", f"--buffer-bytes={buffer_bytes}"]
 
 
 class Worker:

@@ -3,112 +3,73 @@
 import argparse
 import importlib.metadata
 import json
-import os
-import statistics
 import tempfile
+from contextlib import ExitStack
 from pathlib import Path
 
-from harness import processes, timing
+from harness import machine, processes, timing
 from harness.errors import BenchError
+from harness.report import PAGE, splice
+from harness.results import BANDWIDTH, Entry, Race
+from harness.worker import Worker, list_read_flags
 
-from . import contenders
-from .contenders import IREE, ONNX_RUNTIME, STEPWELL
+from . import report
+from .contenders import BIN, Lineup
 from .models import MODELS, Model
 
-MIB = 1 << 20
+ROUNDS = 7
 
 
-def print_table(title: str, heads: list[str], rows: list[list[str]]) -> None:
-    print(f"\n### {title}\n\n| {' | '.join(heads)} |\n{'|---' * len(heads)}|")
-    for row in rows:
-        print(f"| {' | '.join(row)} |", flush=True)
+def measure_costs(model: Model, lineup: Lineup) -> report.Costs:
+    """The memory is that of a process which only loads the module and calls it."""
+    flags = "bench", str(lineup.module), f"--input=@{lineup.archive}", "--json"
+    command = [str(BIN / "stepwell-run"), *flags]
+    return report.Costs(
+        model.title,
+        lineup.compile_seconds,
+        weights=model.fetch().stat().st_size,
+        arena=json.loads(processes.run(command))["peak_bytes"],
+        peak=processes.measure(command).peak_bytes,
+    )
 
 
-def print_latencies(threads: int, latencies: dict[str, dict[str, float]]) -> None:
-    def ratio(row: dict[str, float], peer: str) -> str:
-        return f"{row[peer] / row[STEPWELL]:.2f}" if peer in row else "fails"
-
-    def geomean(peer: str) -> str:
-        ratios = [row[peer] / row[STEPWELL] for row in latencies.values() if peer in row]
-        return f"{statistics.geometric_mean(ratios):.2f}" if ratios else ""
-
-    families, peers = (STEPWELL, ONNX_RUNTIME, IREE), (ONNX_RUNTIME, IREE)
-    rows = [
-        [
-            title,
-            *(f"{1000 * row[f]:.1f}" if f in row else "fails" for f in families),
-            *(ratio(row, p) for p in peers),
-        ]
-        for title, row in latencies.items()
-    ]
-    rows.append(["Geomean", "", "", "", *map(geomean, peers)])
-    heads = ["Model", *families, *(f"Speed against {peer}" for peer in peers)]
-    print_table(f"Models, {threads} thread{'s' if threads > 1 else ''} (ms)", heads, rows)
-
-
-def measure_memory(model: Model, race: contenders.Race) -> list[str]:
-    """Of a process that only loads the module and calls it."""
-    command: list[str | Path] = [
-        contenders.BIN / "stepwell-run",
-        "bench",
-        race.module,
-        f"--input=@{race.archive}",
-        "--json",
-    ]
-    arena = json.loads(processes.run(command))["peak_bytes"]
-    peak, weights = processes.measure(command).peak_bytes, model.fetch().stat().st_size
-    return [
-        *(f"{size / MIB:.0f}" for size in (weights, arena, peak)),
-        f"{peak / (weights + arena):.2f}",
-    ]
+def measure_latency(model: Model, lineup: Lineup, cpus: list[int], rounds: int) -> Race:
+    race = Race(model.title, len(cpus), operations=0)
+    with ExitStack() as stack:
+        entered = lineup.enter(cpus)
+        if model.decodes:
+            flags = list_read_flags(lineup.count_streamed_bytes(), cpus)
+            read = Worker(BANDWIDTH, [BIN / "stepwell-bench-worker", "read", *flags], cpus, None)
+            stack.callback(read.close)
+            entered.append(read)
+        times = timing.race(entered, timing.Rounds(rounds, 0))
+        for contender, seconds in zip(entered, times, strict=True):
+            contender.verify()
+            race.enter(contender.family, Entry(contender.variant, seconds))
+    return race
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, epilog="With a flag, it only prints.")
     parser.add_argument("--model", action="append", choices=MODELS, help="only this; repeatable")
-    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--rounds", type=int)
     options = parser.parse_args()
-    versions = (
-        f"{name} {importlib.metadata.version(name)}"
-        for name in ("onnxruntime", "iree-base-compiler")
-    )
-    print(f"Against {' and '.join(versions)}.")
 
-    cpus = sorted(os.sched_getaffinity(0))
-    latencies: dict[int, dict[str, dict[str, float]]] = {1: {}, len(cpus): {}}
-    costs = []
+    cpus = machine.cpus()
+    results = report.Results([], [], {m.title for m in MODELS.values() if m.is_quantised})
     for model in (MODELS[name] for name in options.model or MODELS):
         with tempfile.TemporaryDirectory() as folder:
-            race = contenders.Race(model, Path(folder))
-            seconds = (race.compile_seconds.get(family) for family in (STEPWELL, IREE))
-            costs.append(
-                [
-                    model.title,
-                    *(f"{s:.1f}" if s else "fails" for s in seconds),
-                    *measure_memory(model, race),
-                ]
+            lineup = Lineup(model, Path(folder))
+            results.costs.append(measure_costs(model, lineup))
+            results.races += (
+                measure_latency(model, lineup, cpus[:threads], options.rounds or ROUNDS)
+                for threads in sorted({1, len(cpus)})
             )
-            for threads, table in latencies.items():
-                entered = race.enter(cpus[:threads])
-                figures = timing.race(entered, timing.Rounds(options.rounds, 0))
-                row = table[model.title] = {}
-                for contender, rounds in zip(entered, figures, strict=True):
-                    contender.verify()
-                    row[contender.family] = min(
-                        statistics.median(rounds), row.get(contender.family, float("inf"))
-                    )
-    for threads, table in latencies.items():
-        print_latencies(threads, table)
-    heads = [
-        "Model",
-        "Stepwell compiles",
-        "IREE compiles",
-        "Weights",
-        "Arena",
-        "Peak",
-        "Peak / both",
-    ]
-    print_table("Models: time to compile (s) and memory (MiB)", heads, costs)
+    runtime, iree = map(importlib.metadata.version, ("onnxruntime", "iree-base-compiler"))
+    text = f"Against ONNX Runtime {runtime} and IREE {iree}.\n\n{report.render(results)}"
+    print(text)
+    if not options.model and not options.rounds:
+        PAGE.write_text(splice(PAGE.read_text("utf-8"), text, report.BEGIN), "utf-8")
 
 
 if __name__ == "__main__":

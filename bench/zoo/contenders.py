@@ -15,10 +15,11 @@ import onnxruntime
 import stepwell
 from harness import iree, processes, timing
 from harness.errors import BenchError
+from harness.results import IREE, STEPWELL
 
 from .models import Model
+from .report import ONNX_RUNTIME
 
-STEPWELL, ONNX_RUNTIME, IREE = "Stepwell", "ONNX Runtime", "IREE"
 BIN = Path(__file__).resolve().parents[2] / "build/bin"
 PEERS = Path(sys.executable).parent
 # Threads that still spin from one turn would take from the next.
@@ -61,12 +62,12 @@ class OnIree:
     """Each turn is a new iree-benchmark-module."""
 
     variant: str
-    race: "Race"
+    lineup: "Lineup"
     cpus: Sequence[int]
     family: str = IREE
 
     def run(self, tool: str, *flags: str) -> str:
-        folder = self.race.folder
+        folder = self.lineup.folder
         device = "local-task" if len(self.cpus) > 1 else "local-sync"
         with processes.confined_to(self.cpus):
             return processes.run(
@@ -77,7 +78,7 @@ class OnIree:
                     f"--device={device}",
                     f"--task_topology_cpu_ids={','.join(map(str, self.cpus))}",
                     "--device_allocator=caching",
-                    *(f"--input=@{folder}/{name}.npy" for name in self.race.inputs),
+                    *(f"--input=@{folder}/{name}.npy" for name in self.lineup.inputs),
                     *flags,
                 ]
             )
@@ -92,14 +93,14 @@ class OnIree:
         return [each["real_time"] / 1e9 for each in report["benchmarks"][:samples]]
 
     def verify(self) -> None:
-        path = self.race.folder / "iree.npy"
+        path = self.lineup.folder / "iree.npy"
         self.run(
-            "iree-run-module", f"--output=@{path}", *["--output="] * (len(self.race.results) - 1)
+            "iree-run-module", f"--output=@{path}", *["--output="] * (len(self.lineup.results) - 1)
         )
-        check(IREE, np.load(path), self.race.expected)
+        check(IREE, np.load(path), self.lineup.expected)
 
 
-class Race:
+class Lineup:
     """Compiles a model: for Stepwell with its sizes open, and for IREE with them pinned."""
 
     def __init__(self, model: Model, folder: Path) -> None:
@@ -160,6 +161,13 @@ class Race:
             self.compile_seconds[IREE] = min(seconds, self.compile_seconds.get(IREE, seconds))
             working.append(variant)
         return working
+
+    def count_streamed_bytes(self) -> int:
+        """What a call must read: its inputs, and the weights that it does not merely look up."""
+        graph = onnx.load(self.path).graph
+        read = {name for node in graph.node if node.op_type != "Gather" for name in node.input}
+        weights = (onnx.numpy_helper.to_array(x) for x in graph.initializer if x.name in read)
+        return sum(array.nbytes for array in (*weights, *self.inputs.values()))
 
     def enter(self, cpus: Sequence[int]) -> list[timing.Contender]:
         options = onnxruntime.SessionOptions()

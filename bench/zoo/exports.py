@@ -4,10 +4,14 @@ from pathlib import Path
 from typing import Any
 
 import huggingface_hub
+import onnx
 import timm
 import torch
 import transformers
+from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
 from torch.export import Dim
+
+from .models import MODELS
 
 BATCH, LENGTH, PAST = Dim("batch"), Dim("length", max=512), Dim("past", max=1024)
 
@@ -100,3 +104,25 @@ def gpt2(path: Path) -> None:
         **{f"past_{name}": (torch.randn(2, 12, 5, 64), {0: BATCH, 2: PAST}) for name in names},
     }
     _export(_WithCache(model), inputs, ["logits", *names], path)
+
+
+def gpt2_4bit(path: Path) -> None:
+    """ONNX Runtime's quantiser takes only a MatMul by a constant, so each product becomes one."""
+    model = onnx.load(MODELS["gpt2"].fetch())
+    constants = {each.name: each for each in model.graph.initializer}
+    nodes = []
+    for node in model.graph.node:
+        if node.op_type == "Gemm":
+            product = f"{node.name}_product"
+            nodes.append(onnx.helper.make_node("MatMul", node.input[:2], [product], node.name))
+            nodes.append(onnx.helper.make_node("Add", [product, node.input[2]], node.output))
+        elif node.op_type == "Transpose" and node.input[0] in constants:
+            table = onnx.numpy_helper.to_array(constants[node.input[0]])
+            model.graph.initializer.append(onnx.numpy_helper.from_array(table.T, node.output[0]))
+        else:
+            nodes.append(node)
+    del model.graph.node[:]
+    model.graph.node.extend(nodes)
+    quantizer = MatMulNBitsQuantizer(model, block_size=32, is_symmetric=True)
+    quantizer.process()
+    quantizer.model.save_model_to_file(str(path))

@@ -30,6 +30,11 @@ class Model:
     inputs: tuple[str, ...]
     # The first is timed.
     sizes: tuple[Sizes, ...]
+    is_quantised: bool = False
+
+    @property
+    def decodes(self) -> bool:
+        return self.sizes[0].past > 0
 
     def fetch(self) -> Path:
         """Exports it the first time."""
@@ -62,6 +67,7 @@ class Model:
 
 TEXTS = Sizes(1, 128), Sizes(3, 17), Sizes(1, 1)
 IMAGES = Sizes(1), Sizes(3)
+STEPS = Sizes(1, 1, 128), Sizes(1, 20, 0), Sizes(2, 3, 7)
 CACHES = tuple(f"past_{kind}_{i}" for i in range(12) for kind in ("keys", "values"))
 MODELS = {
     model.name: model
@@ -74,12 +80,8 @@ MODELS = {
         Model("resnet50", "ResNet-50", ("pixels",), IMAGES),
         Model("mobilenet", "MobileNetV2", ("pixels",), IMAGES),
         Model("vit", "ViT-base", ("pixels",), IMAGES),
-        Model(
-            "gpt2",
-            "GPT-2",
-            ("input_ids", *CACHES),
-            (Sizes(1, 1, 128), Sizes(1, 20, 0), Sizes(2, 3, 7)),
-        ),
+        Model("gpt2", "GPT-2", ("input_ids", *CACHES), STEPS),
+        Model("gpt2_4bit", "GPT-2, 4 bits", ("input_ids", *CACHES), STEPS, is_quantised=True),
     )
 }
 

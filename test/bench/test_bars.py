@@ -21,6 +21,7 @@ from harness.results import (
     Race,
     Results,
 )
+from zoo import report as zoo
 
 MIB = 1 << 20
 
@@ -60,7 +61,7 @@ def test_libraries_are_judged_by_the_faster_on_each_shape_and_by_thread_count():
         (1.2, True, ""),
         (0.72, False, "b"),
         (0.9, False, ""),
-        (0.9, True, "a"),
+        (0.9, False, "a"),
     ]
 
 
@@ -74,7 +75,7 @@ def test_iree_is_judged_on_all_types_without_the_rows_that_it_failed():
 @pytest.mark.parametrize(
     ("section", "rival", "meets", "misses", "figure"),
     [
-        ("f32", PEAK, 0.86, 0.84, 0.84),
+        ("f32", PEAK, 0.93, 0.91, 0.91),
         ("types", OWN_F32, 1.51, 1.49, 1.49),
         ("bandwidth", BANDWIDTH, 0.81, 0.79, 0.79),
         ("f32", DYNAMIC, 1.04, 1.06, 1.06),
@@ -110,4 +111,21 @@ def test_the_interpreter_is_judged_by_its_slowest_workload_of_each_kind():
         (15, False, "b"),
         (2, True, "c"),
         (2.5, False, "e"),
+    ]
+
+
+def test_quantised_models_are_judged_only_against_the_bandwidth():
+    races = [
+        race("plain", {zoo.ONNX_RUNTIME: 1.2, BANDWIDTH: 0.9}),
+        race("4 bits", {zoo.ONNX_RUNTIME: 0.1, BANDWIDTH: 0.5}),
+    ]
+    costs = [zoo.Costs("plain", {STEPWELL: 3, IREE: 2}, weights=90, arena=10, peak=105)]
+    bars = zoo.judge(zoo.Results(races, costs, {"4 bits"}))
+    assert [(pytest.approx(bar.figure), bar.met, bar.worst) for bar in bars] == [
+        (1.2, True, ""),
+        (1.2, True, "plain"),
+        (0.9, True, "plain"),
+        (0.5, False, "4 bits"),
+        (1.5, False, "plain"),
+        (1.05, True, "plain"),
     ]

@@ -18,10 +18,10 @@ def test_a_table_aligns_numbers_and_drops_empty_columns():
 
 
 def test_a_near_miss_does_not_print_as_the_limit():
-    entries = {STEPWELL: Entry("", [1.0]), OPENBLAS: Entry("sgemm", [0.999])}
+    entries = {STEPWELL: Entry("", [1.0]), OPENBLAS: Entry("sgemm", [1.149])}
     results = Results(facts={"CPU": "any"}, races={"f32": [Race("a", 1, 10**9, entries=entries)]})
     line = next(line for line in report.render(results).splitlines() if "geomean" in line)
-    assert [cell.strip() for cell in line.split("|")[2:5]] == ["0.99", "at least 1.00", "NOT MET"]
+    assert [cell.strip() for cell in line.split("|")[2:5]] == ["1.14", "at least 1.15", "NOT MET"]
 
 
 def test_splicing_replaces_only_the_generated_part():
