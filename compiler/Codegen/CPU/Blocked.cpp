@@ -1,7 +1,7 @@
 // The matmul for any size, bound by arithmetic once it is large:
 //
 //   for each block of columns        in parallel
-//     for each block of k            pack the rhs's block; it stays in L2
+//     for each block of k            the rhs's block is packed, and stays in L2
 //       for each tile of rows        its strip of the lhs stays in L1
 //         for each tile of columns   microkernel
 //
@@ -47,6 +47,9 @@ struct Strip {
   Index stripsLeft;
   /// Fetches the results of the tile that starts this many columns into the block.
   function_ref<void(Index column, int64_t rows)> prefetchResults;
+  /// Whether it fills the whole panels from `source`, as it uses them.
+  Condition packs;
+  Factor source;
 };
 
 /// Where a block lies in the result.
@@ -59,6 +62,8 @@ struct Place {
   Index width;
   /// Whether it completes its sums.
   Condition isLast;
+  /// Whether its first strip is to fill the whole panels.
+  Condition packs;
 };
 
 class BlockedMatmul {
@@ -144,7 +149,7 @@ private:
     Index panelBytes = max(depth.longest(), 1) * (panelWidth * operandBytes);
     Index panels = countBlockPanels(matmul.machine.l2Bytes, panelBytes);
     // Weights that stream in from memory share L2 with their next block, and with all of the lhs.
-    if (matmul.rhsPacking && readsLhsInPlace())
+    if ((matmul.rhsPacking || canPackInPassing()) && readsLhsInPlace())
       panels = select(isShort(), ceilDiv(panels, 3), panels);
     Index most = ceilDiv(kMostKeptColumns, panelWidth);
     panels = select(isFlat(), most, matmul.keepsSums ? min(panels, most) : panels);
@@ -204,6 +209,12 @@ private:
     });
   }
 
+  /// A microkernel has loads and stores to spare, so a copy that it makes costs nothing.
+  bool canPackInPassing() const {
+    return !matmul.rhsPacking && !matmul.rhs.gather && matmul.rhs.wideStride.is(1) &&
+           instruction.k == 1;
+  }
+
   bool readsLhsInPlace() const {
     return matmul.lhs.isContiguousAlongDepth() &&
            matmul.lhs.origin.getElementType() == operandType && instruction.k == 1;
@@ -252,9 +263,14 @@ private:
           block.lhs = block.lhs.from(row, 0);
           block.rhs = block.rhs.from(column, 0);
           block.output = block.output.from(row, column);
+          Factor source = block.rhs;
+          Condition packs = Condition(canPackInPassing()) & ~isShared &
+                            equal(locateStrip(top + tile.rows) - row, tile.rows);
           if (!matmul.rhsPacking) {
             emitIf(b, ~isShared, [&] {
-              packPanels(b, block.rhs, width, block.depth, own, panelWidth, panelStride,
+              Index skipped = select(packs, width / panelWidth, 0);
+              packPanels(b, source.from(skipped * panelWidth, 0), width - skipped * panelWidth,
+                         block.depth, own + skipped * panelStride, panelWidth, panelStride,
                          instruction);
             });
             block.rhs.origin =
@@ -263,14 +279,16 @@ private:
                     : select(b, isShared, getSharedBlock(shared, number - first, at[0], at[2]),
                              own);
           }
-          emitBlock(block, {at[0], top, height, column, width, equal(number + 1, blocks)}, nextRhs);
+          emitBlock(block, {at[0], top, height, column, width, equal(number + 1, blocks), packs},
+                    source, nextRhs);
         });
       });
     });
   }
 
   /// By now the rhs of `block` is panels.
-  void emitBlock(const Matmul::Block &block, const Place &place, const Factor &nextRhs) {
+  void emitBlock(const Matmul::Block &block, const Place &place, const Factor &source,
+                 const Factor &nextRhs) {
     Index height = place.height;
     Condition reusesStrip = Condition(matmul.keepsSums) & equal(blocks * matmul.slices, 1);
     int64_t atOnce = getRowsPackedAtOnce();
@@ -297,7 +315,9 @@ private:
                        block.lhs.from(top + count, 0),
                        nextRhs,
                        (height - nominal - row - 1) / tile.rows,
-                       prefetchResults};
+                       prefetchResults,
+                       place.packs & equal(nominal + row, 0),
+                       source};
         Index stripRows = min(count - row, tile.rows);
         emitSwitch(b, stripRows, heights,
                    [&](int64_t tileRows) { emitStrip(strip, tileRows, place.width); });
@@ -316,11 +336,14 @@ private:
     int64_t vectorWidth = instruction.getWidth();
     int64_t vectorLength = vectorWidth * instruction.k;
 
-    auto emitTile = [&](Index panel, Index offset, int64_t vectors, Value mask) {
+    auto emitTile = [&](Index panel, Index offset, int64_t vectors, Value mask,
+                        bool packs = false) {
       Address rhs = block.rhs.origin + panel * stride + offset * instruction.k;
       auto loadRhs = [&](Index k, int64_t ahead, int64_t vector) {
         Address from = rhs + stride * (vector / tile.vectors) + k * panelWidth +
                        (ahead * panelWidth + vector % tile.vectors * vectorLength);
+        if (packs)
+          return copyOperand(strip.source.from(panel * panelWidth, k), ahead, vector, from);
         Value loaded = loadVector(b, from, vectorLength);
         return matmul.rhsPacking ? prepareRhs(b, loaded, block.rhs.isUnsigned, instruction)
                                  : loaded;
@@ -339,7 +362,10 @@ private:
         kernel.unroll = height == tile.rows                           ? kUnroll
                         : matmul.m.known() || height + 1 == tile.rows ? kUnroll / 2
                                                                       : 1;
-        kernel.streams = streams = planPrefetches(strip, panel, kernel.unroll * instruction.k);
+        if (packs)
+          kernel.unroll = 2;
+        else
+          kernel.streams = streams = planPrefetches(strip, panel, kernel.unroll * instruction.k);
         prefetchOutput(kernel.output, height);
         strip.prefetchResults(panel * panelWidth, height);
       }
@@ -351,6 +377,11 @@ private:
     Index grouped = together > 1 ? roundDown(wholePanels, together) : 0;
     emitFor(b, 0, grouped, together,
             [&](Index panel) { emitTile(panel, 0, together * tile.vectors, nullptr); });
+    if (height == tile.rows && !strip.packs.is(false) && !(matmul.n < panelWidth).is(true)) {
+      grouped = select(strip.packs, wholePanels, 0);
+      emitFor(b, 0, grouped, 1,
+              [&](Index panel) { emitTile(panel, 0, tile.vectors, nullptr, /*packs=*/true); });
+    }
     if (!(matmul.n < panelWidth).is(true))
       emitFor(b, grouped, wholePanels, 1,
               [&](Index panel) { emitTile(panel, 0, tile.vectors, nullptr); });
@@ -362,6 +393,18 @@ private:
       emitTile(wholePanels, offset, 1,
                needsMask ? createMask(b, vectorWidth, 0, rest - offset) : nullptr);
     });
+  }
+
+  /// Reads a vector of a panel from the rhs itself, and leaves it at `to` for the other strips.
+  Value copyOperand(const Factor &rhs, int64_t ahead, int64_t vector, Address to) {
+    constexpr int64_t kRowsAhead = 8;
+    int64_t width = instruction.getWidth();
+    if (vector + 1 == tile.vectors)
+      prefetch(b, rhs.at(panelWidth - 1, ahead + kRowsAhead), Cache::L1);
+    Value operand = prepareRhs(b, loadVector(b, rhs.at(vector * width, ahead), width),
+                               rhs.isUnsigned, instruction);
+    storeVector(b, operand, to);
+    return operand;
   }
 
   /// What the tile at `panel` fetches for later, when a trip of its loop covers `tripDepth`.
