@@ -1,16 +1,14 @@
 #include "simulator/DesignProgram.h"
 
-#include "compiler/Compilation.h"
 #include "compiler/Diagnostics.h"
 #include "compiler/Dialect/Aie/Aie.h"
 #include "compiler/Dialect/ElementTypes.h"
 #include "compiler/HAL/Serialize.h"
 #include "compiler/Input/Reader.h"
 #include "compiler/Input/Tokens.h"
-#include "runtime/Signature.h"
-#include "simulator/Entry.h"
 #include "simulator/Npu/Chip.h"
 #include "simulator/Npu/Npu.h"
+#include "simulator/SimulatedProgram.h"
 
 namespace stepwell::sim {
 
@@ -29,12 +27,9 @@ bool isDesignText(std::string_view source) {
 
 namespace {
 
-class DesignProgram : public ReferenceProgram {
+class DesignProgram : public SimulatedProgram {
 public:
-  explicit DesignProgram(const ReferenceOptions &given) {
-    prepareContext(context);
-    options.stepLimit = given.stepLimit ? given.stepLimit : kDefaultStepLimit;
-    options.print = given.print;
+  explicit DesignProgram(const ReferenceOptions &given) : SimulatedProgram(given) {
     options.npu = given.npu;
   }
 
@@ -70,14 +65,6 @@ public:
     return success(!!kernels);
   }
 
-  std::vector<const sw_function_info *> getFunctions() const override {
-    std::vector<const sw_function_info *> functions;
-    functions.reserve(entries.size());
-    for (const Entry &entry : entries)
-      functions.push_back(&entry.signature->info());
-    return functions;
-  }
-
   Status addParameters(const std::string &, const std::string &) override {
     return {SW_PROGRAM_ERROR, "a design for the NPU takes no --parameters"};
   }
@@ -87,21 +74,15 @@ public:
                             std::vector<HostTensor> &results) -> Status {
       Program program(*module);
       Machine machine(program, options);
-      try {
-        return call(machine, entries[function], inputs, results);
-      } catch (const Fault &fault) {
-        bool hasHint = fault.kind == Fault::Undefined && !machine.firstPoison.empty();
-        return {SW_PROGRAM_ERROR,
-                fault.describe() +
-                    (hasHint ? "\nnote: the first poison came from " + machine.firstPoison : "")};
-      }
+      return reportFaults(machine,
+                          [&] { return call(machine, entries[function], inputs, results); });
     };
   }
 
 private:
   struct Entry {
     Operation *sequence;
-    std::unique_ptr<Signature> signature;
+    const Signature *signature;
   };
 
   /// Its own, or where that is not enough "device:sequence", or else with its number.
@@ -134,9 +115,8 @@ private:
       if (memref)
         results.push_back(inputs.back());
     }
-    entries.push_back({sequence, std::make_unique<Signature>(FunctionSignature{
-                                     std::move(name), describeValues(describePorts(inputs)),
-                                     describeValues(describePorts(results))})});
+    entries.push_back({sequence, declare({std::move(name), describeValues(describePorts(inputs)),
+                                          describeValues(describePorts(results))})});
   }
 
   static Status call(Machine &machine, const Entry &entry, std::span<const sw_input> inputs,
@@ -146,8 +126,7 @@ private:
       size_t bytes = 0;
       STEPWELL_TRY(entry.signature->checkArgument(i, input, bytes));
       Type type = entry.sequence->getRegion(0).getArgument(i).getType();
-      Array array = Array::over(Buffer::borrow({static_cast<const char *>(input.data), bytes}), 0,
-                                Element::in(type), {input.shape, input.rank});
+      Array array = borrow(input, bytes, type);
       arguments.push_back(isa<MemRefType>(type) ? Datum{.array = array.clone()}
                                                 : Datum{llvm::to_vector<2>(array.readAll())});
     }
@@ -158,30 +137,23 @@ private:
     for (auto [i, argument] : llvm::enumerate(arguments)) {
       if (!argument.array.buffer)
         continue;
-      auto value = std::make_shared<Array>(argument.array);
-      std::optional<Sizes> index = value->findUndefined();
+      std::optional<Sizes> index = argument.array.findUndefined();
       if (index && whyUnknown.empty())
         throw Fault(Fault::Undefined,
                     describeLocation(entry.sequence->getLoc()) + ": argument " + std::to_string(i) +
                         " receives an undefined value, at index " + formatIndices(*index) +
                         ": poison, or memory of a tile that nothing has written");
       areKnown &= !index;
-      results.push_back({value,
-                         {reinterpret_cast<const char *>(value->buffer->bytes),
-                          static_cast<size_t>(value->buffer->size)},
-                         {value->sizes.begin(), value->sizes.end()}});
+      results.push_back(toHostTensor(argument.array));
     }
     if (areKnown)
       whyUnknown.clear();
     return {};
   }
 
-  MLIRContext context;
-  llvm::SourceMgr sources;
   llvm::SourceMgr kernelSources;
   OwningOpRef<ModuleOp> module;
   OwningOpRef<ModuleOp> kernels;
-  Options options;
   std::vector<Entry> entries;
 };
 

@@ -8,11 +8,10 @@
 #include "compiler/Input/Iree/IreeOps.h"
 #include "compiler/Input/Reader.h"
 #include "compiler/Pipeline.h"
-#include "runtime/Signature.h"
-#include "simulator/Entry.h"
 #include "simulator/GpuProgram.h"
 #include "simulator/Logs/KernelForm.h"
 #include "simulator/Parameters.h"
+#include "simulator/SimulatedProgram.h"
 #include "simulator/UserKernels.h"
 
 namespace stepwell::sim {
@@ -49,13 +48,10 @@ static bool usesBindings(Operation *function) {
 
 namespace {
 
-class InterpretedProgram : public ReferenceProgram {
+class InterpretedProgram : public SimulatedProgram {
 public:
-  explicit InterpretedProgram(const ReferenceOptions &given) {
-    prepareContext(context);
-    options.stepLimit = given.stepLimit ? given.stepLimit : kDefaultStepLimit;
+  explicit InterpretedProgram(const ReferenceOptions &given) : SimulatedProgram(given) {
     options.limitsEachWorkgroup = !given.target.empty();
-    options.print = given.print;
     options.counters = given.counters;
     options.supply = [this](Attribute value, ShapedType type) {
       if (std::optional<Array> found = findParameter(parameters, value, type))
@@ -113,14 +109,6 @@ public:
     return success();
   }
 
-  std::vector<const sw_function_info *> getFunctions() const override {
-    std::vector<const sw_function_info *> functions;
-    functions.reserve(entries.size());
-    for (const Entry &entry : entries)
-      functions.push_back(&entry.signature->info());
-    return functions;
-  }
-
   Status addParameters(const std::string &scope, const std::string &path) override {
     return parameters.add(scope, path);
   }
@@ -129,14 +117,7 @@ public:
     const Entry &entry = entries[function];
     return [&entry, machine = std::make_shared<Machine>(*entry.program, options)](
                std::span<const sw_input> inputs, std::vector<HostTensor> &results) -> Status {
-      try {
-        return call(*machine, entry, inputs, results);
-      } catch (const Fault &fault) {
-        bool hasHint = fault.kind == Fault::Undefined && !machine->firstPoison.empty();
-        return {SW_PROGRAM_ERROR,
-                fault.describe() +
-                    (hasHint ? "\nnote: the first poison came from " + machine->firstPoison : "")};
-      }
+      return reportFaults(*machine, [&] { return call(*machine, entry, inputs, results); });
     };
   }
 
@@ -145,7 +126,7 @@ private:
     Program *program;
     FunctionOpInterface function;
     sw::SignatureAttr declared;
-    std::unique_ptr<Signature> signature;
+    const Signature *signature;
     /// Set for a dispatch, whose arguments are not its function's.
     decltype(OpenDispatch::call) callDispatch = nullptr;
   };
@@ -168,7 +149,7 @@ private:
     FunctionSignature signature{declared.getName().str(), describeValues(declared.getArguments()),
                                 describeValues(declared.getResults())};
     entries.push_back({&programs.try_emplace(module, cast<ModuleOp>(module)).first->second,
-                       function, declared, std::make_unique<Signature>(std::move(signature))});
+                       function, declared, declare(std::move(signature))});
   }
 
   void listCheckedFunctions() {
@@ -215,10 +196,7 @@ private:
       STEPWELL_TRY(entry.signature->checkArgument(i, input, bytes));
       pointers.push_back(&input);
       // A global may keep it.
-      arrays.push_back(Array::over(Buffer::borrow({static_cast<const char *>(input.data), bytes}),
-                                   0, Element::in(entry.declared.getArguments()[i].getType()),
-                                   {input.shape, input.rank})
-                           .clone());
+      arrays.push_back(borrow(input, bytes, entry.declared.getArguments()[i].getType()).clone());
     }
     STEPWELL_TRY(entry.signature->checkAgreement(pointers));
     machine.steps = 0;
@@ -244,32 +222,26 @@ private:
   }
 
   static HostTensor deliver(const Observation &seen, Type type, FunctionOpInterface function) {
-    auto value = std::make_shared<Array>(reinterpret(seen.value, Element::in(type)).clone());
+    Array value = reinterpret(seen.value, Element::in(type)).clone();
     try {
       if (auto shaped = dyn_cast<ShapedType>(type))
-        value->checkShape(shaped);
-      if (std::optional<Sizes> index = value->findUndefined())
+        value.checkShape(shaped);
+      if (std::optional<Sizes> index = value.findUndefined())
         undefinedReaches(seen.name + (index->empty()
                                           ? ""
                                           : ", at index " + formatIndices(*index) + " of sizes " +
-                                                formatIndices(value->sizes)));
+                                                formatIndices(value.sizes)));
     } catch (Fault &fault) {
       fault.op = findReturn(function);
       throw;
     }
-    return {value,
-            {reinterpret_cast<const char *>(value->buffer->bytes),
-             static_cast<size_t>(value->buffer->size)},
-            {value->sizes.begin(), value->sizes.end()}};
+    return toHostTensor(value);
   }
 
-  MLIRContext context;
-  llvm::SourceMgr sources;
   OwningOpRef<ModuleOp> written;
   /// After Input. Null if that refuses the program, as it does any with memrefs or vectors.
   OwningOpRef<ModuleOp> checked;
   Parameters parameters;
-  Options options;
   std::map<Operation *, Program> programs;
   std::vector<Entry> entries;
 };

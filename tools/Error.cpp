@@ -47,20 +47,6 @@ std::string quote(std::string_view text) {
   return result + (kept < text.size() ? "...'" : "'");
 }
 
-std::string counted(size_t count, std::string_view noun) {
-  return std::to_string(count) + " " + std::string(noun) + (count == 1 ? "" : "s");
-}
-
-std::string join(const std::vector<std::string> &items, std::string_view separator) {
-  std::string result;
-  for (const std::string &item : items) {
-    if (&item != items.data())
-      result += separator;
-    result += item;
-  }
-  return result;
-}
-
 std::string didYouMean(std::string_view word, const std::vector<std::string> &candidates) {
   constexpr size_t kLongestWord = 64;
   if (word.size() > kLongestWord)

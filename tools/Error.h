@@ -3,7 +3,8 @@
 #ifndef STEPWELL_TOOLS_ERROR_H
 #define STEPWELL_TOOLS_ERROR_H
 
-#include <cstddef>
+#include "runtime/Text.h"
+
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -38,11 +39,6 @@ auto withContext(const std::string &context, Action &&action) {
 
 /// The user's own text in quotes, on one line, and cut if it is long.
 std::string quote(std::string_view text);
-
-/// Such as "1 input" and "2 inputs".
-std::string counted(size_t count, std::string_view noun);
-
-std::string join(const std::vector<std::string> &items, std::string_view separator = ", ");
 
 /// "; did you mean 'X'?" if one of `candidates` is close to `word`, else nothing.
 std::string didYouMean(std::string_view word, const std::vector<std::string> &candidates);

@@ -10,8 +10,7 @@
 
 namespace stepwell::tools {
 
-inline constexpr Flag kTargetFlag{"--target", "T",
-                                  "Compile for T; repeatable (default: the device's)"};
+inline constexpr Flag kTargetFlag{"--target", "T", "Compile for T (default: the device's)"};
 inline constexpr Flag kOutputFileFlag{"-o", "OUT", "Where to write; - is standard output"};
 inline constexpr Flag kCompileToFlag{"--compile-to", "PHASE", "Stop after PHASE and write MLIR"};
 inline constexpr Flag kCompileFromFlag{"--compile-from", "PHASE", "Resume after PHASE"};

@@ -20,9 +20,10 @@ std::string example(const Tool &tool, const Command &command, std::string_view t
 }
 
 std::string describeFile(const Tool &tool) {
-  return std::string(tool.compiler ? "FILE is an MLIR program or, except for compile, a module"
-                                   : "FILE is a module from 'stepwell compile'") +
-         "; - is standard input.\n";
+  return tool.compiler ? "FILE is an ONNX model or an MLIR program; run, check and bench also take "
+                         "a module.\n"
+                         "- is standard input.\n"
+                       : "FILE is a module from 'stepwell compile'; - is standard input.\n";
 }
 
 } // namespace
@@ -62,9 +63,10 @@ std::string commandHelp(const Tool &tool, const Command &command) {
       spelling.append(spelling.starts_with("--") ? "=" : " ").append(flag->valueName);
     flags.emplace_back(spelling, flag->help);
   }
-  std::string text = "Usage: " + commandLine(tool, command, command.usage) + "\n" +
-                     std::string(command.summary) + ".\n" +
-                     (command.usage.empty() ? "" : describeFile(tool));
+  std::string text =
+      "Usage: " + commandLine(tool, command, command.usage) + "\n" + std::string(command.summary) +
+      ".\n" +
+      (command.usage.empty() || command.details.starts_with("FILE is") ? "" : describeFile(tool));
   if (!command.details.empty())
     text += "\n" + std::string(command.details);
   text += "\nFlags:\n" + formatColumns(flags, "  ") + "\nExamples:\n";

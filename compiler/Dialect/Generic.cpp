@@ -82,6 +82,10 @@ bool updatesInMemory(Operation *op) {
                  : isa<DestinationStyleOpInterface>(op) && !isa<linalg::FillOp>(op);
 }
 
+bool runsAsWritten(Operation *root) {
+  return updatesInMemory(root) && !isa<tensor::InsertSliceOp>(root);
+}
+
 bool isVectorizable(linalg::GenericOp op) {
   auto isPlain = [](Type type) { return type.isIntOrIndexOrFloat(); };
   WalkResult walk = op.getBody()->walk([&](Operation *inner) {

@@ -32,6 +32,9 @@ bool readsDestination(OpOperand &destination);
 /// Whether `op` changes its destinations in memory, where other ops compute each element afresh.
 bool updatesInMemory(Operation *op);
 
+/// Whether a kernel's `root` needs no schedule: it is one insertion, or must run as it is written.
+bool runsAsWritten(Operation *root);
+
 /// Whether the body can run on vectors: it has no loops of its own.
 bool isVectorizable(linalg::GenericOp op);
 

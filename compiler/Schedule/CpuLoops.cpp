@@ -42,11 +42,6 @@ static bool isVectorizable(sw::KernelOp kernel) {
                       [](linalg::GenericOp op) { return isVectorizable(op); });
 }
 
-/// Whether the root needs no nest: it is one insertion, or runs in the order that it is written.
-static bool runsAsWritten(Operation *root) {
-  return updatesInMemory(root) && !isa<tensor::InsertSliceOp>(root);
-}
-
 static bool canStage(linalg::GenericOp op) {
   StreamAnalysis analysis;
   return isReduction(op) && !getCombiners(op).empty() &&
@@ -186,7 +181,9 @@ private:
         int64_t stride = stream.strides[along.back()];
         // LLVM spells these out lane by lane.
         bool isMasked = moves(Kind::Padding, along) && stream.bits < 32;
-        if (stream.kind != Kind::Memory || (isDense(stride) && !isMasked))
+        // A store cannot take the gaps along.
+        bool isScattered = &stream == &streams.back() && stride > 1;
+        if (stream.kind != Kind::Memory || (isDense(stride) && !isMasked && !isScattered))
           continue;
         lanes = std::min(lanes, 2 * kSquareSide);
         for (const Loops &group : groups)

@@ -47,11 +47,6 @@ static int64_t estimateLength(linalg::GenericOp reduction) {
   return getGroupSize(getReducedLoops(reduction), estimateLoopSizes(reduction));
 }
 
-/// Whether the root is one insertion, or runs in the order that it is written.
-static bool runsAsWritten(Operation *root) {
-  return updatesInMemory(root) && !isa<tensor::InsertSliceOp>(root);
-}
-
 namespace {
 
 class GpuLoopScheduler {

@@ -59,6 +59,15 @@ static std::optional<int64_t> locateAcrossRows(const Array &array, ArrayRef<int6
   return carry == 0 ? std::optional(position) : std::nullopt;
 }
 
+int64_t Address::locateShared(ArrayRef<Frame *> lanes, int64_t first) const {
+  int64_t position = locate(*lanes.front(), (*lanes.front())[array]);
+  for (auto [lane, frame] : llvm::enumerate(lanes))
+    if (locate(*frame, (*frame)[array]) != position)
+      illegal("threads " + Twine(first) + " and " + Twine(first + lane) +
+              " pass different addresses");
+  return position;
+}
+
 int64_t Address::locateRun(const Array &whole, ArrayRef<int64_t> indices, int64_t distance,
                            int64_t count) const {
   if (size_t rank = indices.size()) {

@@ -16,6 +16,8 @@ struct Address {
   }
   /// As `Array::locate`. Scalar code spends much of its time here.
   int64_t locate(const Frame &frame, const Array &whole) const;
+  /// The same for threads from number `first` on, which must agree.
+  int64_t locateShared(ArrayRef<Frame *> lanes, int64_t first) const;
   /// The position of the first of `count` elements that begin `distance` after `indices`, along
   /// the last dimension. As upstream's lowerings expect, they may run on from one row to the next
   /// where rows lie end to end; in a tensor they do so by definition, but only if `count` is 1.

@@ -51,11 +51,7 @@ public:
   void move(Workgroup::Lanes lanes, int64_t first, const Array &stored, bool isWrite) const {
     Frame &leader = *lanes.front();
     const Array &array = leader[start.array];
-    int64_t position = start.locate(leader, array);
-    for (auto [lane, frame] : llvm::enumerate(lanes))
-      if (start.locate(*frame, (*frame)[start.array]) != position)
-        illegal("threads " + Twine(first) + " and " + Twine(first + lane) +
-                " pass different addresses");
+    int64_t position = start.locateShared(lanes, first);
     Bytes memory(array);
     int64_t rowBytes = element.bytesFor(sizes[1]), piece = std::gcd<int64_t>(rowBytes, 16);
     ByteRun own = {stored.buffer->bytes, stored.buffer->undefined};

@@ -104,11 +104,7 @@ struct TileOperand {
               MatrixInstruction::Operand operand) const {
     Frame &leader = *lanes.front();
     const Array &array = leader[start.array];
-    int64_t position = start.locate(leader, array);
-    for (auto [lane, frame] : llvm::enumerate(lanes))
-      if (start.locate(*frame, (*frame)[start.array]) != position)
-        illegal("threads " + Twine(first) + " and " + Twine(first + lane) +
-                " pass different tiles");
+    int64_t position = start.locateShared(lanes, first);
     Bytes memory(array);
     SharedTile tile = {.place = memory.locate(position),
                        .swizzle = kTileRowBytes,

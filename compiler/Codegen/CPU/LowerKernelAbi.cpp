@@ -2,8 +2,6 @@
 //   sw.kernel @k(%a: memref<?xf32>) { scf.forall (%i) in (%n) { BODY } }
 //   ->  @k(env, bindings, scalars)   { env->parallel(env, @k.grid, captures, n, scratch bytes) }
 //       @k.grid(env, captures, i, worker, scratch)   { BODY }
-// Buffers are bindings in order. Scalars hold each buffer's dynamic sizes and each scalar argument,
-// in the order of the arguments.
 
 #include "compiler/Codegen/Common/NativeCalls.h"
 #include "compiler/Codegen/Common/Vectors.h"
@@ -65,10 +63,8 @@ private:
     return function;
   }
 
-  /// Moves all but the terminator of `body` to the insertion point, and returns success after it.
   void finishFunction(Block &body) {
-    b.getInsertionBlock()->getOperations().splice(b.getInsertionPoint(), body.getOperations(),
-                                                  body.begin(), std::prev(body.end()));
+    moveBody(b, body);
     LLVM::ReturnOp::create(b, native.integer(0, 32));
   }
 
@@ -92,27 +88,12 @@ private:
 
   LLVM::LLVMFuncOp lowerEntry() {
     LLVM::LLVMFuncOp function = createFunction(kernel.getName(), {pointer, pointer, pointer});
-    int64_t bindings = 0;
-    int64_t scalars = 0;
-    auto nextScalar = [&](Type type) {
-      Value word = native.load(i64, function.getArgument(2), 8 * scalars++);
-      return native.bridge(native.fromWord(word, converter.convertType(type)), type);
-    };
-    for (BlockArgument argument : kernel.getArguments()) {
-      auto type = dyn_cast<MemRefType>(argument.getType());
-      if (!type) {
-        argument.replaceAllUsesWith(nextScalar(argument.getType()));
-        continue;
-      }
-      Value data = native.load(pointer, function.getArgument(1), 8 * bindings++);
-      Values sizes(type.getNumDynamicDims());
-      for (Value &size : sizes)
-        size = nextScalar(b.getIndexType());
+    unpackArguments(b, kernel, function, [&](Value argument, Value data, ValueRange sizes) {
       // A packed buffer has no descriptor; it is only ever read through a view.
       lowerViews(argument, data);
       if (!argument.use_empty())
-        argument.replaceAllUsesWith(describe(data, type, sizes));
-    }
+        argument.replaceAllUsesWith(describe(data, cast<MemRefType>(argument.getType()), sizes));
+    });
     finishFunction(kernel.front());
     return function;
   }
@@ -233,12 +214,7 @@ private:
       replaceAllocation(allocation, data);
     });
     function.walk([&](sw::RunDesignOp design) { lowerDesign(design, function); });
-    function.walk([&](sw::AssertOp check) {
-      lowerAssert(check, symbols, [&](NativeBuilder &at, ValueRange report) {
-        return at.call(environment, offsetof(KernelEnv, fail), b.getI32Type(),
-                       {environment, report[0], report[1], report[2]});
-      });
-    });
+    lowerAsserts(function, offsetof(KernelEnv, fail), symbols);
   }
 
   sw::KernelOp kernel;

@@ -2,6 +2,7 @@
 
 #include "compiler/Dialect/Index.h"
 
+#include "mlir/Conversion/LLVMCommon/TypeConverter.h"
 #include "llvm/Support/SHA1.h"
 
 namespace stepwell {
@@ -105,8 +106,37 @@ LLVM::LLVMFuncOp NativeBuilder::createFunction(StringRef name, ArrayRef<Type> ar
   return function;
 }
 
-void lowerAssert(sw::AssertOp check, SymbolTableCollection &symbols,
-                 function_ref<Value(NativeBuilder &, ValueRange)> fail) {
+void moveBody(OpBuilder &b, Block &body) {
+  b.getInsertionBlock()->getOperations().splice(b.getInsertionPoint(), body.getOperations(),
+                                                body.begin(), std::prev(body.end()));
+}
+
+void unpackArguments(OpBuilder &b, sw::KernelOp kernel, LLVM::LLVMFuncOp function,
+                     function_ref<void(Value, Value, ValueRange)> take) {
+  NativeBuilder native(b, kernel.getLoc());
+  LLVMTypeConverter converter(b.getContext());
+  int64_t bindings = 0;
+  int64_t scalars = 0;
+  auto nextScalar = [&](Type type) {
+    Value word = native.load(b.getI64Type(), function.getArgument(2), 8 * scalars++);
+    return native.bridge(native.fromWord(word, converter.convertType(type)), type);
+  };
+  for (BlockArgument argument : kernel.getArguments()) {
+    auto type = dyn_cast<MemRefType>(argument.getType());
+    if (!type) {
+      argument.replaceAllUsesWith(nextScalar(argument.getType()));
+      continue;
+    }
+    Value data = native.load(native.pointerType(), function.getArgument(1), 8 * bindings++);
+    Values sizes(type.getNumDynamicDims());
+    for (Value &size : sizes)
+      size = nextScalar(b.getIndexType());
+    take(argument, data, sizes);
+  }
+}
+
+static void lowerAssert(sw::AssertOp check, Value environment, size_t failOffset,
+                        SymbolTableCollection &symbols) {
   Emitter b(check.getLoc(), check);
   NativeBuilder native(b, check.getLoc());
   emitIf(b, ~Condition(b, check.getCondition()), [&] {
@@ -115,12 +145,19 @@ void lowerAssert(sw::AssertOp check, SymbolTableCollection &symbols,
       values.push_back(native.bridge(value, b.getI64Type()));
     Value message =
         native.string(describeLocation(check.getLoc()) + ": " + check.getMessage().str(), symbols);
-    Value status =
-        fail(native, {message, native.spill(values), native.integer(std::ssize(values))});
+    Value status = native.call(
+        environment, failOffset, b.getI32Type(),
+        {environment, message, native.spill(values), native.integer(std::ssize(values))});
     // Known not to be zero, so that LLVM sees that the failing path leaves.
     sw::PropagateOp::create(b, LLVM::UMaxOp::create(b, status, native.integer(1, 32)));
   });
   check.erase();
+}
+
+void lowerAsserts(LLVM::LLVMFuncOp function, size_t failOffset, SymbolTableCollection &symbols) {
+  function.walk([&](sw::AssertOp check) {
+    lowerAssert(check, function.getArgument(0), failOffset, symbols);
+  });
 }
 
 } // namespace stepwell

@@ -46,10 +46,18 @@ private:
   Location location;
 };
 
-/// Replaces `check` by a branch that gives the status of `fail` to the function's caller.
-/// `fail` takes the message, the array of values and their count.
-void lowerAssert(sw::AssertOp check, SymbolTableCollection &symbols,
-                 function_ref<Value(NativeBuilder &, ValueRange)> fail);
+/// Moves all but the terminator of `body` to the insertion point.
+void moveBody(OpBuilder &b, Block &body);
+
+/// Reads the arguments of `kernel` from the bindings and scalars of `function`, and replaces those
+/// that are scalars. Buffers are bindings in order. Scalars hold each buffer's dynamic sizes and
+/// each scalar argument, in the order of the arguments.
+void unpackArguments(OpBuilder &b, sw::KernelOp kernel, LLVM::LLVMFuncOp function,
+                     function_ref<void(Value buffer, Value data, ValueRange dynamicSizes)> take);
+
+/// Replaces each assert by a branch that calls the function at `failOffset` in the environment,
+/// the first argument of `function`, and returns its status.
+void lowerAsserts(LLVM::LLVMFuncOp function, size_t failOffset, SymbolTableCollection &symbols);
 
 } // namespace stepwell
 

@@ -3,6 +3,7 @@
 // arithmetic and the control flow, with an `index` of 32 bits.
 
 #include "compiler/Codegen/Common/LowerToLLVM.h"
+#include "compiler/Codegen/Common/NativeCalls.h"
 #include "compiler/Codegen/Compute/Vendor.h"
 #include "compiler/Codegen/GPU/Launches.h"
 #include "compiler/Codegen/Passes.h"
@@ -88,11 +89,8 @@ public:
     if (failed(declareFunction()))
       return failure();
     placeSharedArrays();
-    Block &body = launch.getBody().front();
-    Block &entry = shader.function.front();
-    entry.getOperations().splice(entry.end(), body.getOperations(), body.begin(),
-                                 std::prev(body.end()));
-    b.setInsertionPointToEnd(&entry);
+    b.setInsertionPointToEnd(&shader.function.front());
+    moveBody(b, launch.getBody().front());
     LLVM::ReturnOp::create(b, ValueRange());
 
     SmallVector<sw::KeepOrderOp> fences;

@@ -2,14 +2,13 @@
 //   sw.kernel @k(%a: memref<?xf32>) { gpu.launch blocks(%n) { BODY } }
 //   ->  @k(env, bindings, scalars) { env->launch(env, 0, n, buffers, words) }
 //       module { BODY }
-// Arguments are passed as for a CPU. Shaders are numbered in their order in the module.
+// Shaders are numbered in their order in the module.
 
 #include "compiler/Codegen/Common/NativeCalls.h"
 #include "compiler/Codegen/GPU/Launches.h"
 #include "compiler/Codegen/GPU/Shader.h"
 #include "runtime/Abi.h"
 
-#include "mlir/Conversion/LLVMCommon/TypeConverter.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 
 namespace stepwell {
@@ -23,21 +22,19 @@ public:
   LauncherLowering(sw::KernelOp kernel, CreateShader createShader, SymbolTableCollection &symbols,
                    int64_t &shaderCount)
       : kernel(kernel), createShader(createShader), symbols(symbols), shaderCount(shaderCount),
-        converter(kernel.getContext()), b(kernel.getLoc(), kernel), native(b, kernel.getLoc()),
-        pointer(native.pointerType()),
+        b(kernel.getLoc(), kernel), native(b, kernel.getLoc()), pointer(native.pointerType()),
         function(native.createFunction(kernel.getName(), {pointer, pointer, pointer})),
         environment(function.getArgument(0)) {}
 
   LogicalResult run() {
     SmallVector<gpu::LaunchOp> launches = getLaunches(kernel);
     Block &entry = function.front();
-    Block &body = kernel.front();
-    entry.getOperations().splice(entry.end(), body.getOperations(), body.begin(),
-                                 std::prev(body.end()));
-    b.setInsertionPointToEnd(&entry);
-    LLVM::ReturnOp::create(b, native.integer(0, 32));
     b.setInsertionPointToStart(&entry);
-    unpackArguments();
+    unpackArguments(b, kernel, function, [&](Value argument, Value memory, ValueRange sizes) {
+      buffers[argument] = {memory, sizes};
+    });
+    moveBody(b, kernel.front());
+    LLVM::ReturnOp::create(b, native.integer(0, 32));
 
     for (auto allocation : llvm::to_vector(entry.getOps<memref::AllocOp>())) {
       b.setInsertionPoint(allocation);
@@ -60,12 +57,7 @@ public:
       barrier.erase();
     });
     eraseDeadOps(function);
-    function.walk([&](sw::AssertOp check) {
-      lowerAssert(check, symbols, [&](NativeBuilder &at, ValueRange report) {
-        return at.call(environment, offsetof(LaunchEnv, fail), b.getI32Type(),
-                       {environment, report[0], report[1], report[2]});
-      });
-    });
+    lowerAsserts(function, offsetof(LaunchEnv, fail), symbols);
     kernel.erase();
     return success();
   }
@@ -77,26 +69,6 @@ private:
   };
 
   Value toWord(Index number) { return native.bridge(number.get(b), b.getI64Type()); }
-
-  void unpackArguments() {
-    int64_t scalars = 0;
-    auto nextScalar = [&](Type type) {
-      Value word = native.load(b.getI64Type(), function.getArgument(2), 8 * scalars++);
-      return native.bridge(native.fromWord(word, converter.convertType(type)), type);
-    };
-    for (BlockArgument argument : kernel.getArguments()) {
-      auto type = dyn_cast<MemRefType>(argument.getType());
-      if (!type) {
-        argument.replaceAllUsesWith(nextScalar(argument.getType()));
-        continue;
-      }
-      Buffer buffer = {native.load(pointer, function.getArgument(1), 8 * buffers.size()),
-                       Values(type.getNumDynamicDims())};
-      for (Value &size : buffer.dynamicSizes)
-        size = nextScalar(b.getIndexType());
-      buffers[argument] = buffer;
-    }
-  }
 
   LogicalResult lower(gpu::LaunchOp launch, StringRef name) {
     b.setInsertionPoint(kernel);
@@ -123,7 +95,6 @@ private:
   CreateShader createShader;
   SymbolTableCollection &symbols;
   int64_t &shaderCount;
-  LLVMTypeConverter converter;
   Emitter b;
   NativeBuilder native;
   Type pointer;

@@ -5,6 +5,7 @@
 #include "compiler/Codegen/Vulkan/Shader.h"
 #include "compiler/Codegen/Vulkan/Matrices.h"
 
+#include "compiler/Codegen/Common/NativeCalls.h"
 #include "compiler/Codegen/GPU/Launches.h"
 #include "compiler/Codegen/Passes.h"
 #include "compiler/Codegen/Vulkan/Interface.h"
@@ -89,11 +90,8 @@ public:
 
   FailureOr<ShaderArguments> run() {
     readArguments();
-    Block &body = launch.getBody().front();
-    Block &entry = function.front();
-    entry.getOperations().splice(entry.end(), body.getOperations(), body.begin(),
-                                 std::prev(body.end()));
-    b.setInsertionPointToEnd(&entry);
+    b.setInsertionPointToEnd(&function.front());
+    moveBody(b, launch.getBody().front());
     spirv::ReturnOp::create(b);
     if (needs.memoryModel)
       convertMatrixTypes(function, needs);

@@ -18,7 +18,6 @@
 
 namespace stepwell {
 #define GEN_PASS_DEF_OFFLOADTONPUPASS
-#define GEN_PASS_DEF_LISTHOSTKERNELSPASS
 #include "compiler/Flow/Passes.h.inc"
 
 static bool isStaticReshape(Operation *op) {
@@ -410,19 +409,6 @@ static void offload(func::FuncOp function, const NpuChip &chip, SymbolTable &ker
   eraseDeadOps(function);
 }
 
-static std::string explainHostKernel(sw::KernelOp kernel) {
-  std::string reason = "it only moves, pads or converts elements";
-  for (Operation &op : kernel.front()) {
-    if (!computes(&op))
-      continue;
-    reason = findNpuObstacle(&op);
-    if (!reason.empty())
-      return reason;
-    reason = "its inputs do not run along its result's rows, or the CPU needs them too";
-  }
-  return reason;
-}
-
 namespace {
 
 struct OffloadToNpu : impl::OffloadToNpuPassBase<OffloadToNpu> {
@@ -434,18 +420,6 @@ struct OffloadToNpu : impl::OffloadToNpuPassBase<OffloadToNpu> {
     SymbolTable kernels(getOrAddKernelsModule(variant));
     for (auto function : variant.getOps<func::FuncOp>())
       offload(function, *chip, kernels);
-  }
-};
-
-struct ListHostKernels : impl::ListHostKernelsPassBase<ListHostKernels> {
-  void runOnOperation() override {
-    markAllAnalysesPreserved();
-    if (!findNpuChip(getTarget(getOperation())))
-      return;
-    for (auto kernel : getKernelsModule(getOperation()).getOps<sw::KernelOp>())
-      if (!isa_and_present<sw::NpuScheduleAttr>(kernel.getScheduleAttr()))
-        emitRemark(kernel.getLoc()) << "the kernel " << kernel.getName()
-                                    << " runs on the CPU: " << explainHostKernel(kernel);
   }
 };
 

@@ -13,10 +13,11 @@ constexpr int64_t kMostNodes = 1'000'000;
 const Rules &Rules::get() {
   static const Rules kRules = [] {
     Rules rules;
-    for (auto add : {addAttentionRules, addCastRules, addContractionRules, addControlFlowRules,
-                     addElementwiseRules, addIndexingRules, addNormalizationRules, addOrderedRules,
-                     addQLinearRules, addRecurrentRules, addReductionRules, addSamplingRules,
-                     addShapeRules, addSignalRules, addWindowRules})
+    for (auto add :
+         {addAttentionRules, addCastRules, addContractionRules, addControlFlowRules,
+          addConvolutionRules, addElementwiseRules, addIndexingRules, addNormalizationRules,
+          addOrderedRules, addPoolRules, addQLinearRules, addRecurrentRules, addReductionRules,
+          addSamplingRules, addShapeRules, addSignalRules})
       add(rules);
     return rules;
   }();

@@ -48,17 +48,18 @@ void addAttentionRules(Rules &rules);
 void addCastRules(Rules &rules);
 void addContractionRules(Rules &rules);
 void addControlFlowRules(Rules &rules);
+void addConvolutionRules(Rules &rules);
 void addElementwiseRules(Rules &rules);
 void addIndexingRules(Rules &rules);
 void addNormalizationRules(Rules &rules);
 void addOrderedRules(Rules &rules);
+void addPoolRules(Rules &rules);
 void addQLinearRules(Rules &rules);
 void addRecurrentRules(Rules &rules);
 void addReductionRules(Rules &rules);
 void addSamplingRules(Rules &rules);
 void addShapeRules(Rules &rules);
 void addSignalRules(Rules &rules);
-void addWindowRules(Rules &rules);
 
 class Importer : public TensorBuilder {
 public:

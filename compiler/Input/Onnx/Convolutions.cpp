@@ -1,78 +1,8 @@
-// Convolutions and pools. Images have a batch, channels, and then any dimensions of space.
+// Convolutions, and the ops that undo their windows.
 
-#include "compiler/Input/Onnx/Importer.h"
+#include "compiler/Input/Onnx/Windows.h"
 
 namespace stepwell::from_onnx {
-
-namespace {
-
-/// Where the windows lie, along each dimension of space.
-struct Geometry {
-  Geometry(Importer &l, const Tensor &x, Sizes window) : window(std::move(window)) {
-    size_t rank = this->window.size();
-    l.expect(x.sizes.size() == rank + 2, "its window does not fit its input's rank");
-    strides = l.getIntegers("strides", Numbers(rank, 1));
-    dilations = l.getIntegers("dilations", Numbers(rank, 1));
-    Numbers pads = l.getIntegers("pads", Numbers(2 * rank, 0));
-    l.expect(strides.size() == rank && dilations.size() == rank && pads.size() == 2 * rank,
-             "its attributes do not fit its input's rank");
-    l.expect(llvm::all_of(llvm::concat<int64_t>(strides, dilations),
-                          [](int64_t n) { return n > 0 && n < INT32_MAX; }),
-             "its strides and dilations must be positive");
-    // Some exporters write an empty one.
-    padding = l.getString("auto_pad", "").empty()
-                  ? "NOTSET"
-                  : l.getChoice("auto_pad", {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"});
-    for (size_t i = 0; i < rank; ++i) {
-      l.check(this->window[i] > 0, "its window is empty");
-      before.push_back(padding == "NOTSET" ? pads[i] : 0);
-      after.push_back(padding == "NOTSET" ? pads[rank + i] : 0);
-    }
-  }
-
-  int64_t getRank() const { return std::ssize(window); }
-  Index getSpan(size_t i) const { return (window[i] - 1) * dilations[i] + 1; }
-  void splitPadding(size_t i, Index total) {
-    before[i] = padding == "SAME_UPPER" ? total / 2 : total - total / 2;
-    after[i] = total - before[i];
-  }
-
-  /// Works out `counts`, and pads `x` so that every window lies inside it.
-  Tensor slide(Importer &l, const Tensor &x, Term filler, bool roundsUp = false) {
-    Sizes low(2, 0), high(2, 0);
-    for (auto [i, size] : llvm::enumerate(llvm::drop_begin(x.sizes, 2))) {
-      if (padding.starts_with("SAME"))
-        splitPadding(i, max((ceilDiv(size, strides[i]) - 1) * strides[i] + getSpan(i) - size, 0));
-      Index room = l.symbols.simplify(size + before[i] + after[i] - getSpan(i));
-      bool overhangs = roundsUp && padding == "NOTSET";
-      l.check(room > (overhangs ? -strides[i] : -1),
-              "a window of {} does not fit in a padded input of {}",
-              {getSpan(i), room + getSpan(i)});
-      Index count = (overhangs ? ceilDiv(room, strides[i]) : room / strides[i]) + 1;
-      // The last window must start before the padding at the end does.
-      if (overhangs)
-        count = count - select((count - 1) * strides[i] >= size + before[i], 1, 0);
-      counts.push_back(l.symbols.simplify(count));
-      low.push_back(l.symbols.simplify(before[i]));
-      high.push_back(
-          l.symbols.simplify(after[i] + (overhangs ? max((count - 1) * strides[i] - room, 0) : 0)));
-    }
-    return l.pad(x, low, high, filler);
-  }
-
-  /// The index along dimension `i`, if loop `place` counts windows and loop `tap` runs within one.
-  AffineExpr getIndex(Importer &l, size_t i, int64_t place, int64_t tap) const {
-    return l.loop(place) * strides[i] + l.loop(tap) * dilations[i];
-  }
-
-  Sizes window, before, after, counts;
-  Numbers strides, dilations;
-  StringRef padding;
-};
-
-} // namespace
-
-static Sizes getSpace(const Tensor &x) { return Sizes(ArrayRef(x.sizes).drop_front(2)); }
 
 static Geometry getKernel(Importer &l, const Tensor &x, const Tensor &w) {
   l.ignore({"kernel_shape"});
@@ -232,126 +162,6 @@ static Tensors lowerCausalConv(Importer &l) {
       state};
 }
 
-namespace {
-
-/// The loops are the result's dimensions, and then the window's.
-class Pool {
-public:
-  Pool(Importer &l, Term filler)
-      : l(l), x(l.input(0)),
-        geometry(l, x, llvm::to_vector_of<Index>(l.getIntegers("kernel_shape"))),
-        image{geometry.slide(l, x, filler, l.getInteger("ceil_mode", 0) != 0), l.loops(2)},
-        taps{l.empty(geometry.window, filler.getElementType())}, sizes{x.sizes[0], x.sizes[1]} {
-    for (int64_t i = 0; i < geometry.getRank(); ++i) {
-      image.indices.push_back(geometry.getIndex(l, i, 2 + i, x.getRank() + i));
-      taps.indices.push_back(l.loop(x.getRank() + i));
-    }
-    sizes.append(geometry.counts);
-  }
-
-  /// `combine` takes the value so far, a pixel, and an element of any tensor like the result.
-  Tensor reduce(Term start, TensorBuilder::Body combine, const Tensor *other = nullptr) {
-    SmallVector<Access> inputs = {image, taps};
-    if (other)
-      inputs.push_back({*other, l.loops(x.getRank())});
-    return l.generic(inputs, {l.filled(sizes, start), l.loops(x.getRank())},
-                     [&](Terms e) { return combine({e.back(), e[0], e[2]}); });
-  }
-
-  /// In a body: where along dimension `i` of the input a tap of this window lies.
-  Index locate(int64_t i, Index tap) const {
-    return l.position(2 + i) * geometry.strides[i] + tap * geometry.dilations[i] -
-           geometry.before[i];
-  }
-
-  Importer &l;
-  Tensor x;
-  Geometry geometry;
-  Access image;
-  /// Gives the window's loops their sizes.
-  Access taps;
-  Sizes sizes;
-};
-
-} // namespace
-
-static Tensors lowerMaxPool(Importer &l) {
-  Tensor x = l.input(0);
-  Term lowest = l.getExtreme(x.getElementType(), x.isUnsigned, /*isLowest=*/true);
-  Pool pool(l, lowest);
-  Tensor maxima = pool.reduce(lowest, [&](Terms e) { return maximum(e[0], e[1], x.isUnsigned); });
-  bool isColumnMajor = l.getInteger("storage_order", 0) != 0;
-  if (!l.wants(1))
-    return {maxima};
-  Type wide = l.b.getI64Type();
-  Term none = l.getExtreme(wide, false, /*isLowest=*/false);
-  Sizes space = getSpace(x);
-  Tensor first = pool.reduce(
-      none,
-      [&](Terms e) {
-        Index place = 0;
-        Condition isInside = true;
-        for (auto [i, size] : llvm::enumerate(space)) {
-          Index own = pool.locate(static_cast<int64_t>(i),
-                                  l.position(x.getRank() + static_cast<int64_t>(i)));
-          isInside = isInside & (own >= 0) & (own < size);
-          place = place * size + own;
-        }
-        return minimum(e[0], select(l.truth(isInside) & ((e[1] == e[2]) | (e[1] != e[1])),
-                                    l.term(place).to(wide), none));
-      },
-      &maxima);
-  return {maxima, l.elementwise(first, wide, [&](Terms e) {
-            Index place = l.index(e[0]);
-            if (isColumnMajor) {
-              Sizes at = stepwell::delinearize(place, space);
-              place = 0;
-              for (auto [own, size] : llvm::reverse(llvm::to_vector(llvm::zip_equal(at, space))))
-                place = place * size + own;
-            }
-            return l.term((l.position(0) * x.sizes[1] + l.position(1)) * product(space) + place)
-                .to(wide);
-          })};
-}
-
-static Tensor lowerAveragePool(Importer &l) {
-  Type element = l.input(0).getElementType();
-  l.expect(isa<FloatType>(element), "it needs floats");
-  Type wide = getAccumulator(element);
-  Pool pool(l, l.constant(element, 0));
-  bool countsPadding = l.getInteger("count_include_pad", 0) != 0;
-  Tensor sums = pool.reduce(l.constant(wide, 0), [&](Terms e) { return e[0] + e[1].to(wide); });
-  return l.elementwise(sums, element, [&](Terms e) {
-    const Geometry &geometry = pool.geometry;
-    Index count = 1;
-    for (int64_t i = 0; i < geometry.getRank(); ++i) {
-      Index size = pool.x.sizes[2 + i];
-      Index begin = countsPadding ? 0 - geometry.before[i] : 0;
-      Index end = countsPadding ? size + geometry.after[i] : size;
-      auto countTapsBefore = [&](Index limit) {
-        return min(ceilDiv(max(limit - pool.locate(i, 0), 0), geometry.dilations[i]),
-                   geometry.window[i]);
-      };
-      count = count * (pool.image.tensor.sizes[2 + i].isSameAs(size)
-                           ? geometry.window[i]
-                           : countTapsBefore(end) - countTapsBefore(begin));
-    }
-    return (e[0] / l.term(count).to(wide)).to(element);
-  });
-}
-
-static Tensor lowerLpPool(Importer &l) {
-  Type element = l.input(0).getElementType();
-  l.expect(isa<FloatType>(element), "it needs floats");
-  Type wide = getAccumulator(element);
-  auto p = static_cast<double>(l.getInteger("p", 2));
-  Tensor sums = Pool(l, l.constant(element, 0)).reduce(l.constant(wide, 0), [&](Terms e) {
-    return e[0] + apply<math::PowFOp>(abs(e[1].to(wide)), p);
-  });
-  return l.map(sums, element,
-               [&](Terms e) { return apply<math::PowFOp>(e[0], 1 / p).to(element); });
-}
-
 /// Each pixel sums what every tap of a window has put on it.
 static Tensor lowerCol2Im(Importer &l) {
   Tensor columns = l.input(0, 3);
@@ -384,7 +194,7 @@ static Tensor lowerCol2Im(Importer &l) {
       });
 }
 
-void addWindowRules(Rules &rules) {
+void addConvolutionRules(Rules &rules) {
   rules.add("Conv", [](Importer &l) {
     return l.to(addBias(l, convolve(l, l.input(0), l.input(1)), 2), l.input(0).getElementType());
   });
@@ -395,9 +205,6 @@ void addWindowRules(Rules &rules) {
   rules.add("QLinearConv", lowerQLinearConv, /*signFrom=*/7);
   rules.add("ConvTranspose", lowerConvTranspose);
   rules.add("CausalConvWithState", lowerCausalConv);
-  rules.add("MaxPool", lowerMaxPool);
-  rules.add("AveragePool", lowerAveragePool);
-  rules.add("LpPool", lowerLpPool);
   rules.add("Col2Im", lowerCol2Im);
 }
 
