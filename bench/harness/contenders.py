@@ -133,7 +133,9 @@ class Lineup(ExitStack):
             best = self._bench.iree.fastest(self.case, self._cpus, failures)
         name = self.case.workload.name
         for variant, cause in failures.items():
-            self._bench.results.note(f"{IREE} ({variant}) on {name}: {cause}")
+            print(f"{IREE} ({variant}) on {name}: {cause}", file=sys.stderr)
+        if failures:
+            self._bench.results.note(f"{IREE} fails on {name} with: {'; '.join(failures)}")
         if best:
             self._contenders.append(best)
         else:
