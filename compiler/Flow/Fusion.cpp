@@ -13,7 +13,9 @@
 #include "compiler/Schedule/CpuLoops.h"
 #include "compiler/Schedule/CpuMatmul.h"
 #include "compiler/Schedule/Schedule.h"
+#include "compiler/Target/Target.h"
 
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 
 namespace stepwell {
@@ -241,11 +243,21 @@ private:
     return true;
   }
 
+  /// Whether a GPU needs a loop for each element of `op`. An epilogue repeats that for all of a
+  /// thread's tile, and some drivers take minutes over so many loops.
+  static bool loopsOnGpu(Operation *op) {
+    auto findLoop = [](Operation *inner) {
+      return WalkResult(failure(isa<arith::RemFOp, math::IPowIOp, LoopLikeOpInterface>(inner)));
+    };
+    return isGpu(getTarget(op)) && op->walk(findLoop).wasInterrupted();
+  }
+
   /// Whether all that the kernel holds so far can be the epilogue of a contraction that it reads
   /// so.
   static bool canBeMain(const Kernel &kernel, const Readings &readings) {
     return !kernel.rows && readings.size() == 1 && readings.front().second.isExact &&
-           !readings.front().second.isScrambled;
+           !readings.front().second.isScrambled && !loopsOnGpu(kernel.fusion.root) &&
+           llvm::none_of(kernel.fusion.producers, loopsOnGpu);
   }
 
   /// Whether `op` is worth computing for `reading`. That may fix the kernel's `rows`.
