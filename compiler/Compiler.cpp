@@ -147,7 +147,8 @@ private:
     // compile.
     pm.enableVerifier(false);
     // Fails if `applyMlirFlags` was never called, and then there is nothing to apply.
-    if (failed(applyPassManagerCLOptions(pm)) && !result.diagnostics.empty())
+    size_t said = result.diagnostics.size();
+    if (failed(applyPassManagerCLOptions(pm)) && result.diagnostics.size() > said)
       return failure();
     applyDefaultTimingPassManagerCLOptions(pm);
     if (options.onStep)

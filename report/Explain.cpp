@@ -13,6 +13,7 @@
 #include "report/Passes.h"
 #include "runtime/Signature.h"
 #include "simulator/Bisect/Steps.h"
+#include "simulator/DesignProgram.h"
 #include "simulator/Logs/Logs.h"
 
 namespace stepwell::report {
@@ -173,8 +174,12 @@ private:
 
 Explanation explain(const Request &request) {
   StringRef source = request.source.files.front().bytes;
-  return !isOnnxModel(source) && sim::looksLikeLog(source) ? explainLog(request)
-                                                           : ProgramExplainer(request).run();
+  if (!isOnnxModel(source) && sim::looksLikeLog(source))
+    return explainLog(request);
+  if (!isOnnxModel(source) && sim::isDesignText(source))
+    return {"", "error: this is a design for the NPU, which is not compiled; 'stepwell run "
+                "--trace=FILE.json' writes its timeline\n"};
+  return ProgramExplainer(request).run();
 }
 
 } // namespace stepwell::report

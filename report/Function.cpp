@@ -64,7 +64,7 @@ private:
     std::vector<OperandBytes> bytes;
     bool isKnown = true;
     for (OpOperand &operand : op->getOpOperands()) {
-      if (!isa<MemRefType>(operand.get().getType()))
+      if (!isa<MemRefType>(operand.get().getType()) || isRepeated(operand))
         continue;
       Value tensor = getTensor(operand.get());
       use(tensor);

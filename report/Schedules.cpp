@@ -164,8 +164,8 @@ private:
         "an L1 of {0} KiB "
         "and an L2 of {1} KiB.",
         caches.l1Bytes >> 10, caches.l2Bytes >> 10);
-    cut("block in L2", kDynamic, block, "k " + spell(depth));
-    cut("strip in L1", tile[0], block, "k " + spell(depth));
+    cut("block", kDynamic, block, "k " + spell(depth) + "; rhs in L2");
+    cut("strip", tile[0], block, "k " + spell(depth) + "; lhs in L1");
     cut("registers", tile[0], width);
     cut(instruction.name.str(), instruction.m, instruction.getWidth(), "k " + spell(instruction.k));
   }
@@ -220,9 +220,10 @@ private:
   }
 
   void account(sw::GpuLoopsAttr schedule) {
-    say("It is no matmul, so it takes the loop schedule: a team of {0} shares each row, and a "
-        "workgroup has {1} threads.",
-        schedule.getTeam(), schedule.getThreads());
+    say("It is no matmul, so it takes the loop schedule, with {0} threads to a workgroup.",
+        schedule.getThreads());
+    if (schedule.getTeam() > 1)
+      say("A team of {0} shares each row.", schedule.getTeam());
     say("A thread takes {0} neighbouring elements at a time.", schedule.getRun());
     if (schedule.getParts() > 1)
       say("Its reduction has few results, so an earlier launch cuts it in up to {0} parts.",

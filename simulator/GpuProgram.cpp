@@ -21,7 +21,8 @@ OwningOpRef<ModuleOp> compileToThreads(MLIRContext &context, StringRef source, S
     return failure();
   };
   CompileResult result = compileIn(context, source, name, options, run);
-  if (!threads)
+  // With threads, the only error is that the compile was ended.
+  if (!threads || !result.diagnostics.starts_with("error:"))
     diagnostics = result.diagnostics;
   return threads;
 }

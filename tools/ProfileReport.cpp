@@ -71,7 +71,7 @@ std::string formatProfile(const Profile &profile, const std::optional<Roofs> &ro
   if (roofs)
     text += "roofs: " + formatFixed(roofs->gigaOperations, 1) + " GFLOP/s and " +
             formatFixed(roofs->gigabytes, 1) +
-            " GB/s, measured now; what a cache holds can pass 100%\n";
+            " GB/s, measured now; integers, caches and a busy machine can pass 100%\n";
   return text;
 }
 

@@ -66,6 +66,7 @@ public:
                            : sim::ReferenceProgram::read(source.bytes, name, options, diagnostics);
     if (!program)
       throw Diagnostics(diagnostics);
+    printAside(diagnostics);
   }
 
   bool hasOptionalInputs() const override { return holdsDesigns; }

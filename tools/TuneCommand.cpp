@@ -73,6 +73,8 @@ public:
     CompileResult result = compile(source.bytes, file.name(), options);
     if (!result.succeeded)
       throw Diagnostics(result.diagnostics);
+    if (tuning.empty())
+      notes = result.diagnostics;
     Module module = loadModuleBytes(device, result.output);
     for (const auto &[scope, parameters] : parameterFiles(arguments))
       module->addParameters(scope, parameters);
@@ -90,6 +92,8 @@ public:
   }
 
   Device device;
+  /// What the compiler says of the program with its default schedules.
+  std::string notes;
 
 private:
   const Arguments &arguments;
@@ -132,6 +136,9 @@ bool tune(const Tool &, const Arguments &arguments) {
   Builder builder(arguments, path);
   catchInterrupts();
   Build plain = builder.build({});
+  if (plain.function.info().result_count == 0)
+    throw Error("tune checks each candidate by the function's results, but " +
+                quote(plain.function.info().name) + " has none");
   std::vector<Value> inputs = builder.makeInputs(plain.function.info());
   std::vector<Value> results = plain.function.call(inputs).results;
   if (ResultHandler handler(arguments, plain.function.info(), allocatorOf(builder.device));
@@ -139,7 +146,7 @@ bool tune(const Tool &, const Arguments &arguments) {
     return false;
   update(destination, [](Tuning &) {});
 
-  std::string warnings;
+  std::string warnings = builder.notes;
   auto mustStop = [&] { return isInterrupted || stopwatch.milliseconds() > 1000 * budget; };
   auto record = [&](const KernelSearch &search) {
     update(destination, [&](Tuning &tuning) {

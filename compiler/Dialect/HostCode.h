@@ -25,6 +25,14 @@ inline bool isPartial(OpOperand &operand) {
   return numbers && llvm::is_contained(numbers.asArrayRef(), operand.getOperandNumber());
 }
 
+/// Whether an earlier operand is the same buffer, whose bytes then count once.
+inline bool isRepeated(OpOperand &operand) {
+  auto dispatch = dyn_cast<sw::DispatchOp>(operand.getOwner());
+  return dispatch && operand.getOperandNumber() < dispatch.getInputs().size() &&
+         llvm::is_contained(dispatch.getInputs().take_front(operand.getOperandNumber()),
+                            operand.get());
+}
+
 } // namespace stepwell
 
 #endif // STEPWELL_COMPILER_DIALECT_HOSTCODE_H

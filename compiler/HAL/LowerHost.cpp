@@ -299,11 +299,12 @@ private:
     list.addSection([&] {
       list.addText(dispatch.getKernel().getLeafReference());
       list.addText(describeLocation(dispatch.getLoc()));
-      list.addWords(llvm::count_if(dispatch.getArguments(), isBuffer));
-      for (OpOperand &operand : dispatch->getOpOperands()) {
-        auto type = dyn_cast<MemRefType>(operand.get().getType());
-        if (!type)
-          continue;
+      auto counted = llvm::make_filter_range(dispatch->getOpOperands(), [](OpOperand &operand) {
+        return isBuffer(operand.get()) && !isRepeated(operand);
+      });
+      list.addWords(std::distance(counted.begin(), counted.end()));
+      for (OpOperand &operand : counted) {
+        auto type = cast<MemRefType>(operand.get().getType());
         auto [element, shape] = getStorage(type, buffers[operand.get()].sizes);
         list.addWords({isPartial(operand), element, std::ssize(shape)});
         for (Index size : shape)

@@ -35,7 +35,7 @@ def run(arguments: Sequence[str], text: bytes, folder: str | None) -> None:
             capture_output=True,
             cwd=folder,
             pass_fds=terminal,
-            env=os.environ | {"STEPWELL_PROGRESS_FD": str(fd) for fd in terminal},
+            env=os.environ | ({"STEPWELL_PROGRESS_FD": str(*terminal)} if terminal else {}),
         )
     message = done.stderr.decode(errors="replace")
     if done.returncode == NO_LIBRARY:

@@ -83,7 +83,8 @@ def backend(
     # Without gradients, `nn.TransformerEncoderLayer` calls one op that PyTorch cannot export.
     if any("_transformer_encoder_layer_fwd" in str(node.target) for node in graph.graph.nodes):
         raise Error(
-            "PyTorch cannot export its fused encoder layer; first call torch.backends.mha.set_fastpath_enabled(False)"
+            "PyTorch cannot export its fused encoder layer; first call "
+            "torch.backends.mha.set_fastpath_enabled(False)"
         )
     compiled: dict[tuple[Any, ...], Callable[..., list[Any]]] = {}
 

@@ -73,3 +73,9 @@ def test_refusals(stepwell, program, tmp_path):
     )
     assert_error(stepwell("bench", program, f"--trace={program}", status=1), "a file of its own")
     assert (tmp_path / NAME).read_text() == PROGRAM
+
+
+def test_an_operand_that_is_read_twice_counts_once(stepwell):
+    square = PROGRAM.replace("ins(%a, %b", "ins(%a, %a").replace("ins(%0, %a", "ins(%0, %0")
+    kernels = json.loads(stepwell("bench", "-", "--profile", "--json", input=square).stdout)
+    assert max(kernel["bytes"] for kernel in kernels["kernels"]) == 2 * 2 * 4 * 64**2

@@ -15,7 +15,8 @@ KEY = "contraction(?x?xf32, ?x?xf32, ?x?xf32) fd903d40"
 CHIP = "cpu:x86-64-v3"
 SCHEDULE = (
     '#sw.matmul_schedule<m = [0], n = [1], k = [2], swapped = false, instruction = "fma.f32", '
-    'tile = [3, 3], most_rows_in_place = 0, in_place_instruction = "fma.f32", in_place_tile = [4, 2]>'
+    'tile = [3, 3], most_rows_in_place = 0, in_place_instruction = "fma.f32", '
+    "in_place_tile = [4, 2]>"
 )
 ENTRY = {"kernel": KEY, "chip": CHIP, "schedule": SCHEDULE}
 FOR_ANOTHER_CHIP = ENTRY | {"chip": "cpu:other", "source": "elsewhere", "speedup": 1.5}
@@ -154,7 +155,8 @@ def test_a_candidate_with_another_result_does_not_count(stepwell, tuning, tmp_pa
     (tmp_path / "sum.mlir").write_text("""
 func.func @sum(%x: tensor<4096xf32>) -> tensor<f32> {
   %zero = arith.constant dense<0.0> : tensor<f32>
-  %sum = linalg.reduce { arith.addf } ins(%x : tensor<4096xf32>) outs(%zero : tensor<f32>) dimensions = [0]
+  %sum = linalg.reduce { arith.addf } ins(%x : tensor<4096xf32>) outs(%zero : tensor<f32>)
+      dimensions = [0]
   return %sum : tensor<f32>
 }""")
     terms = np.random.default_rng(0).standard_normal(2048).astype(np.float32) * 1e9
@@ -195,3 +197,22 @@ def test_refusals(stepwell, matmul_program, matmul_module, tuning):
         (["compile", matmul_program, "--tuning=absent.json", "-o", "m.swm"], "absent.json"),
     ]:
         assert_error(stepwell(*words, status=1), phrase)
+
+
+def test_the_compilers_notes_are_shown_once_and_end_nothing(stepwell, tuning):
+    ragged = BYTES.replace("96", "33").replace("256", "17").replace("160", "65")
+    done = stepwell("tune", "-", "--target=npu:npu1", "--budget=1", "-o", tuning, input=ragged)
+    assert done.stderr.count("f_extract_slice_0 runs on the CPU") == 1
+    assert "of 1 hot kernel" in done.stdout
+
+
+def test_a_function_with_nothing_to_check_is_refused(stepwell, tuning):
+    done = stepwell("tune", "-", "-o", tuning, input="func.func @f() { return }", status=1)
+    assert_error(done, "results", "'f' has none")
+    assert not tuning.exists()
+
+
+def test_the_simulator_passes_warnings_on(stepwell, matmul_program, tuning):
+    tuning.write_text(spell(ENTRY))
+    flags = "--target=cuda:sm_80", "--device=sim", f"--tuning={tuning}", *["--input=2x2xf32=1"] * 2
+    assert "no entry for any kernel" in stepwell("run", matmul_program, *flags).stderr

@@ -54,7 +54,8 @@ BLOCKS = {
     "leak": "{y} = PRelu({x}, slopes)",
     "softmax": "{y} = Softmax<axis = 1>({x})",
     "turn": "{y} = Transpose<perm = [0, 1, 3, 2]>({x})",
-    "loop": "{y} = Loop(trips, yes, {x}) <body = trip (int64 {y}i, bool {y}c, float[n, 16, ?, ?] {y}v)"
+    "loop": "{y} = Loop(trips, yes, {x}) <body = trip"
+    " (int64 {y}i, bool {y}c, float[n, 16, ?, ?] {y}v)"
     f" => (bool {{y}}d, float[n, 16, ?, ?] {{y}}w) {{{{ {{y}}w = Conv<{SAME}>({{y}}v, dense)"
     " {y}d = Identity({y}c) }}>",
 }

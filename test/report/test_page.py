@@ -76,7 +76,7 @@ def test_the_graph_the_memory_and_the_kernels(explain):
     kernel = page.locator("#kernel")
     for phrase in (
         "m = 100, n = 64 and k = 64",
-        "block in L2",
+        "rhs in L2",
         "819 kop on 66 KiB",
         f"{HOSTILE}:1:2",
     ):
@@ -103,7 +103,7 @@ def test_a_diff_rebuilds_both_texts(explain):
       const make = () => Array.from({length: draw(40)}, () => `line ${draw(12)}`);
       return Array.from({length: 500}, () => [make(), make()]).filter(([before, after]) => {
         const lines = compareLines(before, after);
-        const without = skipped => lines.filter(([mark]) => mark !== skipped).map(([, line]) => line);
+        const without = skipped => lines.filter(([mark]) => mark !== skipped).map(pair => pair[1]);
         return `${without('+')}` !== `${before}` || `${without('-')}` !== `${after}`;
       });
     }""")
@@ -200,8 +200,9 @@ def test_the_log_of_the_npu(explain, corpus):
         (HALVES, "--function=g", "no function named"),
         (LAYERS, "--dim=rows=3", "d0"),
         (HALVES, "--target=abacus", "abacus"),
+        ("aie.device(npu1) {}", "--target=npu:npu1", "a design for the NPU"),
     ],
-    ids=range(4),
+    ids=range(5),
 )
 def test_a_refusal_keeps_the_old_page(stepwell, tmp_path, source, flag, phrase):
     (tmp_path / "page.html").write_text("old")

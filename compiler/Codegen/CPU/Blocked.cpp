@@ -6,7 +6,7 @@
 //         for each tile of columns   microkernel
 //
 // The result is walked along its rows, and the lhs is usually read where it is. When there are too
-// few columns to go round, threads split the rows too, and first pack the rhs together.
+// few columns to go round, threads split the rows too, and first pack a costly rhs together.
 
 #include "compiler/Codegen/CPU/Matmul.h"
 #include "compiler/Codegen/CPU/Microkernel.h"
@@ -173,12 +173,16 @@ private:
     Index pieces = matmul.batches * columns.parts;
     Index evenParts = matmul.splitColumns(workers, columns.parts, panelWidth).parts;
     constexpr int64_t kItemsPerWorker = 8;
-    Index rowParts = min(ceilDiv(workers * kItemsPerWorker, pieces), rowTiles);
+    // Where packing is nearly free, each item packs for itself, and so should be long.
+    Index items = canPackInPassing() ? clamp(rowTiles * pieces / (workers * kLeastSharingTiles), 1,
+                                             kItemsPerWorker)
+                                     : kItemsPerWorker;
+    Index rowParts = min(ceilDiv(workers * items, pieces), rowTiles);
     columns.parts = select(splitsRows, columns.parts, evenParts);
     rows = {rowTiles * tile.rows, select(splitsRows, rowParts, 1),
             matmul.lhs.gather ? getRowsPackedAtOnce() : tile.rows};
     blockSize = columns.longest() / panelWidth * panelStride;
-    isShared = matmul.rhsPacking ? false : splitsRows;
+    isShared = matmul.rhsPacking || canPackInPassing() ? false : splitsRows;
     if (!matmul.keepsSums)
       return;
 
@@ -264,8 +268,8 @@ private:
           block.rhs = block.rhs.from(column, 0);
           block.output = block.output.from(row, column);
           Factor source = block.rhs;
-          Condition packs = Condition(canPackInPassing()) & ~isShared &
-                            equal(locateStrip(top + tile.rows) - row, tile.rows);
+          Condition packs =
+              Condition(canPackInPassing()) & equal(locateStrip(top + tile.rows) - row, tile.rows);
           if (!matmul.rhsPacking) {
             emitIf(b, ~isShared, [&] {
               Index skipped = select(packs, width / panelWidth, 0);
