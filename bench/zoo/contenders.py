@@ -28,17 +28,12 @@ REST_SECONDS = 0.1
 ROOMY_STACK = "--iree-llvmcpu-stack-allocation-limit=131072"
 
 
-def check(family: str, got: Any, expected: Any) -> None:
-    if got.shape != expected.shape or not np.allclose(got, expected, 0, 1e-2):
-        raise BenchError(f"{family} gives a wrong result")
-
-
 @dataclass
 class InProcess:
     family: str
     # Gives the first result.
     call: Callable[[], Any]
-    expected: Any
+    lineup: "Lineup"
     cpus: Sequence[int]
     variant: str = ""
 
@@ -54,7 +49,7 @@ class InProcess:
         return figures
 
     def verify(self) -> None:
-        check(self.family, self.call(), self.expected)
+        self.lineup.check(self.family, self.call())
 
 
 @dataclass
@@ -97,7 +92,7 @@ class OnIree:
         self.run(
             "iree-run-module", f"--output=@{path}", *["--output="] * (len(self.lineup.results) - 1)
         )
-        check(IREE, np.load(path), self.lineup.expected)
+        self.lineup.check(IREE, np.load(path))
 
 
 class Lineup:
@@ -107,7 +102,7 @@ class Lineup:
         self.path, self.folder = model.fetch(), folder
         self.inputs = model.draw_inputs(model.sizes[0])
         self.results = onnxruntime.InferenceSession(self.path).run(None, self.inputs)
-        self.expected = self.results[0]
+        self.tolerance = model.loosen(1e-2, self.results[0])
         self.module, self.archive = folder / "model.swm", folder / "inputs.npz"
         np.savez(self.archive, allow_pickle=False, **self.inputs)
         for name, array in self.inputs.items():
@@ -162,6 +157,11 @@ class Lineup:
             working.append(variant)
         return working
 
+    def check(self, family: str, got: Any) -> None:
+        expected = self.results[0]
+        if got.shape != expected.shape or not np.allclose(got, expected, 0, self.tolerance):
+            raise BenchError(f"{family} gives a wrong result")
+
     def count_streamed_bytes(self) -> int:
         """What a call must read: its inputs, and the weights that it does not merely look up."""
         graph = onnx.load(self.path).graph
@@ -180,7 +180,7 @@ class Lineup:
             return results[0] if isinstance(results, tuple) else results
 
         return [
-            InProcess(STEPWELL, call, self.expected, cpus),
-            InProcess(ONNX_RUNTIME, lambda: session.run(None, self.inputs)[0], self.expected, cpus),
+            InProcess(STEPWELL, call, self, cpus),
+            InProcess(ONNX_RUNTIME, lambda: session.run(None, self.inputs)[0], self, cpus),
             *(OnIree(variant, self, cpus) for variant in self.iree_variants),
         ]

@@ -106,7 +106,7 @@ def gpt2(path: Path) -> None:
     _export(_WithCache(model), inputs, ["logits", *names], path)
 
 
-def gpt2_4bit(path: Path) -> None:
+def gpt2_4bit(path: Path, accuracy_level: int | None = None) -> None:
     """ONNX Runtime's quantiser takes only a MatMul by a constant, so each product becomes one."""
     model = onnx.load(MODELS["gpt2"].fetch())
     constants = {each.name: each for each in model.graph.initializer}
@@ -123,6 +123,12 @@ def gpt2_4bit(path: Path) -> None:
             nodes.append(node)
     del model.graph.node[:]
     model.graph.node.extend(nodes)
-    quantizer = MatMulNBitsQuantizer(model, block_size=32, is_symmetric=True)
+    quantizer = MatMulNBitsQuantizer(
+        model, block_size=32, is_symmetric=True, accuracy_level=accuracy_level
+    )
     quantizer.process()
     quantizer.model.save_model_to_file(str(path))
+
+
+def gpt2_4bit_bytes(path: Path) -> None:
+    gpt2_4bit(path, accuracy_level=4)

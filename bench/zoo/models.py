@@ -31,10 +31,16 @@ class Model:
     # The first is timed.
     sizes: tuple[Sizes, ...]
     is_quantised: bool = False
+    rounds_activations: bool = False
 
     @property
     def decodes(self) -> bool:
         return self.sizes[0].past > 0
+
+    def loosen(self, tolerance: float, expected: NDArray[Any]) -> float:
+        """Where activations are rounded, ONNX Runtime's own results move by 3% of the largest when
+        its inputs do by a millionth."""
+        return 0.1 * float(abs(expected).max()) if self.rounds_activations else tolerance
 
     def fetch(self) -> Path:
         """Exports it the first time."""
@@ -82,6 +88,14 @@ MODELS = {
         Model("vit", "ViT-base", ("pixels",), IMAGES),
         Model("gpt2", "GPT-2", ("input_ids", *CACHES), STEPS),
         Model("gpt2_4bit", "GPT-2, 4 bits", ("input_ids", *CACHES), STEPS, is_quantised=True),
+        Model(
+            "gpt2_4bit_bytes",
+            "GPT-2, 4 bits by 8",
+            ("input_ids", *CACHES),
+            STEPS,
+            is_quantised=True,
+            rounds_activations=True,
+        ),
     )
 }
 

@@ -289,6 +289,11 @@ bool isWorthFusing(const Contraction &contraction, unsigned input, Operation *pr
   auto generic = dyn_cast<linalg::GenericOp>(producer);
   if (!generic)
     return isa<tensor::PadOp>(producer);
+  // Weights of less than a byte multiply bytes faster than floats.
+  if (input != roles.rhs && !access.hasWindow() && isCheap(generic) &&
+      getStoredBits(getElementTypeOrSelf(contraction.getSource(roles.rhs).tensor)) < 8 &&
+      generic.getNumDpsInputs() > 0 && getElementTypeOrSelf(generic.getOperand(0)).isInteger(8))
+    return true;
   if (followsContraction(generic))
     return false;
 

@@ -33,8 +33,7 @@ static constexpr CpuInstruction plain(StringRef name, StringRef architecture, St
           .tiles = &tiles};
 }
 
-// From Intel's Software Developer's Manual and Arm's A64 instruction set reference. `vpmaddubsw`
-// is left out on purpose: it saturates.
+// From Intel's Software Developer's Manual and Arm's A64 instruction set reference.
 // clang-format off
 constexpr CpuInstruction kInstructions[] = {
     {.name = "avx512.vpdpbusd", .architecture = kArchX86, .feature = "avx512vnni",
@@ -82,6 +81,11 @@ constexpr CpuInstruction kInstructions[] = {
     plain("neon.f64", kArchArm, "", F64, 2, kIn32),
     plain("neon.i32", kArchArm, "", I32, 4, kIn32),
 };
+
+const CpuInstruction kSmallBytesInstruction =
+    {.name = "avx2.vpmaddubsw", .architecture = kArchX86, .feature = "avx2",
+     .operand = I8, .accumulator = I32, .lanes = 8, .k = 4, .unsignedRhs = true,
+     .intrinsic = "llvm.x86.avx2.pmadd.ub.sw", .addsSeparately = true, .tiles = nullptr};
 // clang-format on
 
 ArrayRef<CpuInstruction> getCpuInstructions() { return kInstructions; }

@@ -62,6 +62,9 @@ struct CpuInstruction {
 /// For each architecture, the faster of two rows that can do a job comes first.
 ArrayRef<CpuInstruction> getCpuInstructions();
 
+/// No row of the table, since it saturates unless its rhs is below 65.
+extern const CpuInstruction kSmallBytesInstruction;
+
 /// Null if there is no such row.
 const CpuInstruction *findCpuInstruction(StringRef name);
 

@@ -85,8 +85,11 @@ def tiled(layers):
     return layers.contract(layers.input("mkpl"), layers.input("nkql"), layers.fill("mnpq", "f32"))
 
 
-def quantised(weights, element, scales, zero_points=None, constant=False, collapse=None):
-    """The letters of k are g (groups) and j, and those of n may be h (groups) and i."""
+def quantised(weights, element, scales, zero_points=None, constant=False, **options):
+    """The letters of k are g (groups) and j, and those of n may be h (groups) and i.
+
+    With `rows`, the lhs is of that type too, and has a scale for each group.
+    """
 
     def build(layers):
         inputs = [layers.input(weights, element, constant), layers.input(scales, "f32", constant)]
@@ -99,9 +102,14 @@ def quantised(weights, element, scales, zero_points=None, constant=False, collap
             value = "%centred"
         body.append(f"%r = arith.mulf {value}, %b : f32")
         w = layers.map(weights, "f32", inputs, body, lambda q, s, z=0: (q - z) * s)
-        if collapse:
-            w = layers.collapse(w, *collapse)
-        x = layers.input("m" + "".join(letter for letter in w.letters if letter in "gjk"))
+        if "collapse" in options:
+            w = layers.collapse(w, *options["collapse"])
+        letters = "m" + "".join(letter for letter in w.letters if letter in "gjk")
+        x = layers.input(letters, options.get("rows", "f32"))
+        if "rows" in options:
+            body = []
+            body.append(f"%r = arith.mulf {cast(body, '%a', options['rows'], 'f32')}, %b : f32")
+            x = layers.map(letters, "f32", [x, layers.input("mg")], body, lambda q, s: q * s)
         return layers.contract(x, w, layers.fill("mn", "f32"))
 
     return build
@@ -146,6 +154,9 @@ FORMS = [
 WEIGHTS = [
     grouped("nibble_constants", 128, "ngj", "u4", "ng", "u4", groups=5, constant=True),
     grouped("nibbles_collapsed", 32, "ngj", "i4", "ng", collapse=("nk", [[0], [1, 2]])),
+    grouped("nibbles_by_bytes", 32, "ngj", "i4", "ng", rows="i8"),
+    grouped("nibbles_with_zero_points_by_bytes", 64, "ngj", "u4", "ng", "u4", groups=5, rows="i8"),
+    grouped("nibbles_by_unsigned_bytes", 32, "ngj", "u4", "ng", groups=3, rows="u8"),
     grouped("nibbles_with_a_tail", 88, "ngj", "i4", "ng", "i4", groups=1),
     grouped("nibbles_in_odd_groups", 13, "ngj", "i4", "ng"),
     grouped("nibbles_in_odd_rows", 32, "gjn", "u4", "gn", "f32"),

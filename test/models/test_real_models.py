@@ -28,7 +28,7 @@ def test_one_module_agrees_at_every_size(model):
         results = module(**inputs)
         results = results if isinstance(results, tuple) else [results]
         for got, expected in zip(results, run_peer(model, inputs), strict=True):
-            np.testing.assert_allclose(got, expected, 0, 1e-3, strict=True)
+            np.testing.assert_allclose(got, expected, 0, model.loosen(1e-3, expected), strict=True)
 
 
 @pytest.mark.parametrize("name", ["minilm", "resnet18"])

@@ -99,9 +99,15 @@ def test_rotary_embedding(agrees, interleaved):
 
 @pytest.mark.parametrize("has_zero_points", [False, True])
 @pytest.mark.parametrize(
-    ("bits", "k", "is_one_row"), [(4, 64, False), (4, 80, False), (8, 64, False), (4, 96, True)]
+    ("bits", "k", "is_one_row", "level"),
+    [
+        *((4, k, False, 0) for k in (64, 80)),
+        (8, 64, False, 0),
+        *((4, 96, True, level) for level in (0, 4)),
+        (4, 80, False, 4),
+    ],
 )
-def test_matmul_n_bits(agrees, has_zero_points, bits, k, is_one_row):
+def test_matmul_n_bits(agrees, has_zero_points, bits, k, is_one_row, level):
     n, block = 24, 32
     blocks = -(-k // block)
     weights = integers(0, 256, n, blocks, block * bits // 8, dtype=np.uint8)
@@ -112,7 +118,7 @@ def test_matmul_n_bits(agrees, has_zero_points, bits, k, is_one_row):
     ]
     if has_zero_points:
         inputs.append(integers(0, 256, n * -(-blocks * bits // 8), dtype=np.uint8))
-    settings = {"K": k, "N": n, "bits": bits, "block_size": block}
+    settings = {"K": k, "N": n, "bits": bits, "block_size": block, "accuracy_level": level}
     constants = range(1, len(inputs))
     agrees(*one_node("com.microsoft.MatMulNBits", inputs, weights=constants, **settings))
 

@@ -10,7 +10,6 @@
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
-#include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 #include <numeric>
 
@@ -19,23 +18,6 @@ namespace {
 
 /// Blocks of k start at multiples of this.
 constexpr int64_t kDepthUnit = 64;
-
-/// A vector as another one times a scalar, or as itself and null.
-std::pair<Value, Value> splitScale(Value vector) {
-  if (auto product = vector.getDefiningOp<arith::MulFOp>())
-    for (unsigned side : {1, 0})
-      if (auto scale = product->getOperand(side).getDefiningOp<vector::BroadcastOp>();
-          scale && !isa<VectorType>(scale.getSourceType()))
-        return {product->getOperand(1 - side), scale.getSource()};
-  return {vector, nullptr};
-}
-
-/// The weights of one trip, which share `scale` if it is set.
-std::optional<Nibbles> readNibbles(const Gather &column, int64_t span, Value &scale) {
-  Value unscaled;
-  std::tie(unscaled, scale) = splitScale(column.read({0}, {0, span}, span));
-  return Nibbles::match(unscaled);
-}
 
 /// A tile of dot products, with vectors along k.
 struct DotTile {
@@ -51,8 +33,8 @@ struct DotTile {
   Index gap;
   /// Divides the depth of every block.
   int64_t depthMultiple;
-  /// Whether the rhs is `Nibbles`, and each whole trip of the lhs has their order.
-  bool hasNibbles;
+  /// If it is set, each whole trip of the lhs has been prepared for it.
+  const NibbleProduct *nibbles;
   /// Runs once a trip of the loop, which covers about one cache line of each column.
   function_ref<void(Index k)> everyTrip;
 
@@ -79,8 +61,8 @@ struct DotTile {
       Values after(before);
       if (isOneComputedRow)
         for (auto [column, sum] : llvm::zip_equal(starts, after))
-          sum = hasNibbles ? addNibbles(block.lhs.from(0, k), column.from(0, k), span, sum)
-                           : addColumn(block.lhs.from(0, k), column.from(0, k), span, sum);
+          sum = nibbles ? nibbles->accumulate(block.lhs.at(0, k), column.from(0, k), sum)
+                        : addColumn(block.lhs.from(0, k), column.from(0, k), span, sum);
       else
         for (int64_t step : llvm::seq(steps))
           emitStep(k, {step * length, span}, nullptr,
@@ -131,19 +113,6 @@ struct DotTile {
     return scale ? emitMma(b, instruction, repeat(b, scale, length), part, sum) : sum;
   }
 
-  Value addNibbles(const Factor &lhs, const Factor &column, int64_t span, Value sum) {
-    Value scale;
-    Value part;
-    int64_t ahead = 0;
-    for (Value weights : readNibbles(*column.gather, span, scale)->unpack(b)) {
-      Value row = read(lhs, {std::exchange(ahead, ahead + instruction.lanes)});
-      part = part ? emitMma(b, instruction, row, weights, part)
-                  : arith::MulFOp::create(b, row, weights);
-    }
-    return scale ? emitMma(b, instruction, repeat(b, scale, instruction.lanes), part, sum)
-                 : add(b, sum, part);
-  }
-
   void emitStep(Index k, Gather::Offset ahead, Value mask, MutableArrayRef<Value> sums) {
     auto load = [&](const Factor &start) -> Value {
       Value vector = read(start.from(0, k), ahead);
@@ -181,7 +150,8 @@ struct DotTile {
 
 } // namespace
 
-static void emitTiles(const Matmul &matmul, const CpuInstruction &instruction, RegisterTile tile) {
+static void emitTiles(const Matmul &matmul, const CpuInstruction &instruction, RegisterTile tile,
+                      const NibbleProduct *nibbles = nullptr) {
   Emitter &b = matmul.b;
   Type operandType = getScalarType(b.getContext(), instruction.operand);
   int64_t operandBytes = getElementBytes(operandType);
@@ -202,7 +172,8 @@ static void emitTiles(const Matmul &matmul, const CpuInstruction &instruction, R
   Split columns = matmul.splitColumns(workers, leastParts, tile.vectors);
 
   // A copy of the lhs is aligned and already widened, which repays itself over enough columns.
-  bool packsLhs = !matmul.lhs.isContiguousAlongDepth() || !(matmul.n <= 4 * tile.vectors).is(true);
+  bool packsLhs =
+      nibbles || !matmul.lhs.isContiguousAlongDepth() || !(matmul.n <= 4 * tile.vectors).is(true);
   Index rowStride = depth.longest() + kCacheLineBytes / operandBytes;
   // One row has no arithmetic to hide a far fetch behind, and looks only a few lines ahead.
   bool isOneRow = tile.rows == 1;
@@ -213,19 +184,7 @@ static void emitTiles(const Matmul &matmul, const CpuInstruction &instruction, R
          matmul.rhs.gather->input->depth.endsInMultipleOf(2 * depthMultiple))
     depthMultiple *= 2;
 
-  int64_t span = Nibbles::kVectors * instruction.lanes;
-  auto holdsNibbles = [&](const Factor &rhs) {
-    Value scale;
-    return isOneRow && packsLhs && operandType.isF32() && rhs.gather && line >= span &&
-           kDepthUnit % span == 0 && rhs.gather->input->holdsVectors(span) &&
-           readNibbles(*rhs.gather, span, scale);
-  };
-
   auto emitBlock = [&](const Matmul::Block &block, Index first, Index last) {
-    bool hasNibbles = holdsNibbles(block.rhs.from(first, 0));
-    if (hasNibbles)
-      emitFor(b, 0, roundDown(block.depth, span), span,
-              [&](Index k) { Nibbles::reorder(b, block.lhs.at(0, k), span); });
     // Each tile of rows fetches its share of the next columns. In fixed point, out of `kWhole`.
     constexpr int64_t kWhole = 256;
     Index share = ceilDiv(kWhole, rowTiles);
@@ -252,8 +211,8 @@ static void emitTiles(const Matmul &matmul, const CpuInstruction &instruction, R
                      isOneRow ? Cache::L1 : Cache::L2);
         };
         Matmul::Block corner = {block.lhs.from(row, 0), rhs, output.from(row, 0), block.depth};
-        DotTile{b,           instruction, corner,        height,     tile.vectors,
-                realColumns, gap,         depthMultiple, hasNibbles, everyTrip}
+        DotTile{b,           instruction, corner,        height,  tile.vectors,
+                realColumns, gap,         depthMultiple, nibbles, everyTrip}
             .emit();
       });
     });
@@ -265,8 +224,12 @@ static void emitTiles(const Matmul &matmul, const CpuInstruction &instruction, R
   auto emitPart = [&](Index batch, Index first, Index last, const Matmul::Kept &kept) {
     emitFor(b, 0, matmul.countBlocks(depth), 1, [&](Index number) {
       Matmul::Block block = matmul.getBlock(batch, depth, number, kept);
+      Factor row = block.lhs;
       if (packsLhs)
-        block.lhs = packRows(b, block.lhs, matmul.m, block.depth, scratch, rowStride, 1);
+        block.lhs = packRows(b, row, matmul.m, block.depth, scratch, rowStride, 1);
+      if (nibbles)
+        emitFor(b, 0, roundDown(block.depth, nibbles->span), nibbles->span,
+                [&](Index k) { nibbles->prepare(row.from(0, k), block.lhs.at(0, k)); });
       emitBlock(block, first, last);
     });
   };
@@ -274,16 +237,25 @@ static void emitTiles(const Matmul &matmul, const CpuInstruction &instruction, R
 }
 
 void emitDotProducts(const Matmul &matmul, const CpuInstruction &instruction, RegisterTile tile) {
+  std::optional<NibbleProduct> nibbles =
+      equal(matmul.m, 1).is(false) ? std::nullopt : NibbleProduct::match(matmul, instruction);
   // One row leaves registers for more columns, and memory is faster when read in more places.
   // An rhs that is computed takes registers for that, and more if it is unpacked from parts of
   // bytes.
-  int64_t most = !matmul.rhs.gather ? 8 : countPerLine(matmul.rhs.origin) > kCacheLineBytes ? 1 : 4;
+  int64_t most = !matmul.rhs.gather                                   ? 8
+                 : countPerLine(matmul.rhs.origin) <= kCacheLineBytes ? 4
+                 : nibbles && nibbles->takesBytes                     ? 2
+                                                                      : 1;
   int64_t columns =
       std::min({matmul.n.known().value_or(INT64_MAX), most, tile.rows == 1 ? tile.vectors : most});
   Matmul oneRow = matmul;
   oneRow.m = 1;
   emitIf(
-      matmul.b, equal(matmul.m, 1), [&] { emitTiles(oneRow, instruction, {1, columns}); },
+      matmul.b, equal(matmul.m, 1),
+      [&] {
+        emitTiles(oneRow, nibbles ? nibbles->instruction : instruction, {1, columns},
+                  nibbles ? &*nibbles : nullptr);
+      },
       [&] { emitTiles(matmul, instruction, tile); });
 }
 

@@ -38,6 +38,19 @@ static Value callIntrinsic(Emitter &b, sw::MmaOp op, const CpuInstruction &instr
   return instruction.addsSeparately ? hide(b, add(b, op.getAcc(), result), "v") : result;
 }
 
+/// The instruction adds pairs of products in 16 bits, and another adds pairs of those.
+static Value multiplySmallBytes(Emitter &b, sw::MmaOp op) {
+  auto call = [&](Type type, StringRef intrinsic, ValueRange operands) {
+    return LLVM::CallIntrinsicOp::create(b, type, b.getStringAttr(intrinsic), operands)
+        .getResult(0);
+  };
+  auto halves = VectorType::get({2 * op.getType().getNumElements()}, b.getI16Type());
+  Value pairs = call(halves, kSmallBytesInstruction.intrinsic, {op.getRhs(), op.getLhs()});
+  Value ones = repeat(b, arith::ConstantIntOp::create(b, 1, 16), halves.getNumElements());
+  return add(b, op.getAcc(),
+             call(op.getType(), findCpuInstruction("avx2.vpmaddwd")->intrinsic, {pairs, ones}));
+}
+
 static Value spellOut(Emitter &b, sw::MmaOp op) {
   int64_t m = op.getShape()[1];
   int64_t n = op.getShape()[2];
@@ -79,7 +92,11 @@ struct LowerCpuMma : impl::LowerCpuMmaPassBase<LowerCpuMma> {
       bool isNative =
           instruction && !instruction->intrinsic.empty() && instruction->isAvailableOn(target);
       Emitter b(op.getLoc(), op);
-      op.replaceAllUsesWith(isNative ? callIntrinsic(b, op, *instruction) : spellOut(b, op));
+      bool isSmall = op.getInstruction() == kSmallBytesInstruction.name &&
+                     kSmallBytesInstruction.isAvailableOn(target);
+      op.replaceAllUsesWith(isSmall    ? multiplySmallBytes(b, op)
+                            : isNative ? callIntrinsic(b, op, *instruction)
+                                       : spellOut(b, op));
       op.erase();
     });
   }

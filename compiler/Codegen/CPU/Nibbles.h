@@ -1,37 +1,39 @@
-// Makes floats of 4-bit weights in two operations a vector, where lanes in their order take four.
+// One row times a column of 4-bit weights, a span of k at a time. Unpacking weights in their order
+// costs more than multiplying them, so the row is put in the order that they come apart in.
 //
-// Each lane gets 16 bits, so four weights, and all ones above them. A mask then keeps one weight
-// and an exponent under which its lowest bit counts 1:
+// For a row of floats, each lane gets 16 bits, so four weights, and all ones above them. A mask
+// then keeps one weight, and an exponent under which its lowest bit counts 1:
 //   0xFFFF_dcba & 0x4900_00F0  =  2^19 + b
-// and one subtraction takes off both the power and a known zero point, exactly. So vector j holds
-// weights j, j + 4, j + 8 and so on, and the other factor must be put in that order.
+// One subtraction takes off both the power and a known zero point, exactly.
+//
+// For a row that is bytes times a scale, the low and the high halves of the weights' bytes fill one
+// vector, and the products are summed as integers.
 
 #ifndef STEPWELL_COMPILER_CODEGEN_CPU_NIBBLES_H
 #define STEPWELL_COMPILER_CODEGEN_CPU_NIBBLES_H
 
-#include "compiler/Codegen/Common/Vectors.h"
+#include "compiler/Codegen/CPU/Matmul.h"
 
 namespace stepwell {
 
-class Nibbles {
+/// A vector as another one times a scalar, or as itself and null.
+std::pair<Value, Value> splitScale(Value vector);
+
+class NibbleProduct {
 public:
-  static constexpr int64_t kVectors = 4;
+  /// If the rhs is 4-bit integers, of which each span shares any zero point and scale. `given` is
+  /// for the floats.
+  static std::optional<NibbleProduct> match(const Matmul &matmul, const CpuInstruction &given);
 
-  /// If the vector `weights` is of f32, and 4-bit integers less a zero point that they share.
-  static std::optional<Nibbles> match(Value weights);
+  /// Rewrites the span at `copy`, which holds that of `row` as floats.
+  void prepare(const Factor &row, Address copy) const;
+  /// `sum` plus the products of a prepared span, and of the one that `column` starts with.
+  Value accumulate(Address prepared, const Factor &column, Value sum) const;
 
-  /// Those weights, as `kVectors` vectors.
-  Values unpack(Emitter &b) const;
-
-  /// Gives the `count` elements at `address` the order of `unpack`.
-  static void reorder(Emitter &b, Address address, int64_t count);
-
-private:
-  Value packed;
-  bool isSigned = false;
-  /// The zero point: a small integer that is known, or else a scalar.
-  float knownZero = 0;
-  Value zero;
+  Emitter &b;
+  const CpuInstruction &instruction;
+  int64_t span;
+  bool takesBytes = false;
 };
 
 } // namespace stepwell

@@ -99,9 +99,27 @@ static Tensor lowerQLinearMatMul(Importer &l) {
                });
 }
 
+/// Cuts each row into blocks, and rounds each to 8 bits under a scale of its own, as ONNX Runtime
+/// does.
+static Tensor roundToBytes(Importer &l, const Tensor &x, int64_t block) {
+  Type wide = getAccumulator(x.getElementType());
+  Type byte = l.b.getI8Type();
+  Sizes before(x.getRank(), 0), after = before, sizes = x.sizes;
+  after.back() = roundUp(sizes.back(), block) - sizes.back();
+  sizes.back() = ceilDiv(sizes.back(), block);
+  sizes.push_back(block);
+  Tensor blocks = l.view(l.pad(l.to(x, wide), before, after, l.constant(wide, 0)), sizes);
+  Tensor largest = l.reduce(blocks, x.getRank(), l.constant(wide, 0),
+                            [](Terms e) { return maximum(e[0], abs(e[1])); });
+  Tensor bytes = l.map({blocks, largest}, byte, [&](Terms e) {
+    return quantize(e[0] * select(e[1] > 0, INT8_MAX / e[1], 0), l.constant(byte, 0), false);
+  });
+  Tensor scales = l.map(largest, wide, [](Terms e) { return e[0] / INT8_MAX; });
+  return l.map({bytes, scales}, wide, [&](Terms e) { return e[0].to(wide) * e[1]; });
+}
+
 /// The weights are [N, blocks, bytes], with a scale and a zero point for each block.
 static Tensor lowerMatMulNBits(Importer &l) {
-  l.ignore({"accuracy_level"});
   Tensor x = l.input(0);
   int64_t depth = l.getInteger("K"), columns = l.getInteger("N");
   int64_t bits = l.getInteger("bits", 4), block = l.getInteger("block_size");
@@ -129,8 +147,23 @@ static Tensor lowerMatMulNBits(Importer &l) {
     Term zero = e.size() > 2 ? e[2].to(wide, true) : Term(1 << (bits - 1));
     return (e[0].to(wide, true) - zero) * e[1].to(wide);
   });
-  weights = l.sliceAlong(l.view(weights, {columns, blocks * block}), 1, 0, depth);
-  Tensor y = l.matmul(x, swapLastTwo(l, weights, true));
+  auto multiplyBytes = [&] {
+    Sizes sizes = x.sizes;
+    sizes.back() = depth;
+    Tensor rows = roundToBytes(l, l.withSizes(x, sizes, "its input and its weights"), block);
+    sizes.back() = columns;
+    SmallVector<AffineExpr> loops = l.loops(x.getRank() + 2), own = loops;
+    own.erase(own.begin() + x.getRank() - 1);
+    return l.contract({rows, own}, {weights, llvm::to_vector(ArrayRef(loops).take_back(3))}, sizes);
+  };
+  auto multiplyFloats = [&] {
+    Tensor flat = l.sliceAlong(l.view(weights, {columns, blocks * block}), 1, 0, depth);
+    return l.matmul(x, swapLastTwo(l, flat, true));
+  };
+  // The levels below let the rows be narrower floats, which gains nothing.
+  constexpr int64_t kLevelOfBytes = 4;
+  Tensor y = l.getInteger("accuracy_level", 0) == kLevelOfBytes && bits >= 4 ? multiplyBytes()
+                                                                             : multiplyFloats();
   if (l.has(5))
     y = l.mapWide({y, l.input(5)}, [](Terms e) { return e[0] + e[1]; });
   return l.to(y, x.getElementType());
