@@ -178,3 +178,15 @@ def test_one_row_by_weights_of_four_bits(agrees, element, zero_points):
     scales = np.asarray(floats(24, 3) if blocks else 0.3, np.float32)
     model = parse(graph, 21, q=nibbles(24, 96), scales=scales, zeros=nibbles(*blocks))
     agrees(model, {"x": floats(1, 96)})
+
+
+def test_one_row_by_groups_that_straddle_vectors(agrees):
+    """The first 32 weights share a scale, and the next do not."""
+    graph = """
+    decode (float[1, 96] x) => (float[1, 24] y) {
+      w = DequantizeLinear<axis = 1, block_size = 40>(q, scales)
+      y = Gemm<transB = 1>(x, w)
+    }"""
+    kind = onnx.helper.tensor_dtype_to_np_dtype(onnx.TensorProto.INT4)
+    model = parse(graph, 21, q=integers(-8, 8, 24, 96).astype(kind), scales=floats(24, 3))
+    agrees(model, {"x": floats(1, 96)})

@@ -32,12 +32,22 @@ static std::pair<Value, bool> findNarrowest(Value value) {
   return {value, isSigned};
 }
 
+/// The scalar in every lane of `vector`, or null.
+static Value findUniform(Value vector) {
+  if (auto broadcast = vector.getDefiningOp<vector::BroadcastOp>())
+    return isa<VectorType>(broadcast.getSourceType()) ? nullptr : broadcast.getSource();
+  SplatElementsAttr splat;
+  if (!matchPattern(vector, m_Constant(&splat)))
+    return nullptr;
+  OpBuilder builder(vector.getDefiningOp());
+  return arith::ConstantOp::create(builder, vector.getLoc(), splat.getSplatValue<TypedAttr>());
+}
+
 std::pair<Value, Value> splitScale(Value vector) {
   if (auto product = vector.getDefiningOp<arith::MulFOp>())
     for (unsigned side : {1, 0})
-      if (auto scale = product->getOperand(side).getDefiningOp<vector::BroadcastOp>();
-          scale && !isa<VectorType>(scale.getSourceType()))
-        return {product->getOperand(1 - side), scale.getSource()};
+      if (Value scale = findUniform(product->getOperand(side)))
+        return {product->getOperand(1 - side), scale};
   return {vector, nullptr};
 }
 
@@ -92,22 +102,21 @@ static std::optional<Weights> readWeights(const Factor &column, int64_t span) {
     found.zero = nullptr;
     return found;
   }
-  auto broadcast = found.zero.getDefiningOp<vector::BroadcastOp>();
-  if (!broadcast || isa<VectorType>(broadcast.getSourceType()))
-    return std::nullopt;
-  found.zero = broadcast.getSource();
-  if (found.zero.getType().isF32() || getWidth(findNarrowest(found.zero).first) <= kMostZeroBits)
+  found.zero = findUniform(found.zero);
+  if (found.zero &&
+      (found.zero.getType().isF32() || getWidth(findNarrowest(found.zero).first) <= kMostZeroBits))
     return found;
   return std::nullopt;
 }
 
-/// The signed bytes of a span of `row`, and their scale. Null if it is not that.
+/// The signed bytes of a span of `row`, and any scale. Null if it is not that.
 static std::pair<Value, Value> readBytes(const Factor &row, int64_t span) {
   if (!row.gather || !row.gather->input->isAlongDepth || !row.gather->input->holdsVectors(span))
     return {};
   auto [floats, scale] = splitScale(row.gather->read({0}, {0, span}, span));
   auto [bytes, isSigned] = findNarrowest(floats);
-  if (!scale || !scale.getType().isF32() || !isSigned || !getElementTypeOrSelf(bytes).isInteger(8))
+  if (!getElementTypeOrSelf(floats).isF32() || !isSigned ||
+      !getElementTypeOrSelf(bytes).isInteger(8))
     return {};
   return {bytes, scale};
 }
@@ -118,11 +127,16 @@ std::optional<NibbleProduct> NibbleProduct::match(const Matmul &matmul,
   if (given.operand != Scalar::F32 || !matmul.rhs.gather ||
       countPerLine(matmul.rhs.origin) <= kCacheLineBytes)
     return std::nullopt;
-  // Only reading shows what the operands are made of. These reads never run.
-  auto never = scf::IfOp::create(b, Condition(false).get(b), /*withElseRegion=*/false);
+  // Only reading shows what the operands are made of. These reads are in a loop that never runs,
+  // and at its index, so that they find nothing that holds only in some places.
+  Value zero = Index(0).get(b);
+  auto never = scf::ForOp::create(b, zero, zero, Index(1).get(b));
   OpBuilder::InsertionGuard guard(b);
-  b.setInsertionPointToStart(never.thenBlock());
-  Matmul::Block block = matmul.getBlock(0, {matmul.k, 1}, 0);
+  b.setInsertionPointToStart(never.getBody());
+  Index anywhere(b, never.getInductionVar());
+  Matmul::Block block = matmul.getBlock(anywhere, {matmul.k, 1}, anywhere);
+  block.lhs = block.lhs.from(0, anywhere);
+  block.rhs = block.rhs.from(anywhere, anywhere);
   auto holdsWeights = [&](int64_t span) {
     return block.rhs.gather->input->holdsVectors(span) && readWeights(block.rhs, span);
   };
@@ -158,7 +172,7 @@ void NibbleProduct::prepare(const Factor &row, Address copy) const {
     // The even bytes and then the odd; their scale; and what a zero point of 1 would take off.
     auto [bytes, scale] = readBytes(row, span);
     bytes = concatenate(b, {slice(b, bytes, 0, span / 2, 2), slice(b, bytes, 1, span / 2, 2)});
-    scale = repeat(b, scale, lanes);
+    scale = scale ? repeat(b, scale, lanes) : spreadNumber(b, 1, lanes);
     Value sums = multiplyBytes(b, bytes, Bits(b, bytes).like(1));
     vectors = {vector::BitCastOp::create(b, cast<VectorType>(scale.getType()), bytes), scale,
                arith::MulFOp::create(b, sums, scale)};
