@@ -164,8 +164,8 @@ private:
         "an L1 of {0} KiB "
         "and an L2 of {1} KiB.",
         caches.l1Bytes >> 10, caches.l2Bytes >> 10);
-    cut("block", kDynamic, block, "k " + spell(depth) + "; rhs in L2");
-    cut("strip", tile[0], block, "k " + spell(depth) + "; lhs in L1");
+    cut("rhs in L2", kDynamic, block, "k " + spell(depth));
+    cut("lhs in L1", tile[0], block, "k " + spell(depth));
     cut("registers", tile[0], width);
     cut(instruction.name.str(), instruction.m, instruction.getWidth(), "k " + spell(instruction.k));
   }

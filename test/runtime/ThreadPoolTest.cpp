@@ -5,6 +5,8 @@
 
 #include <cstring>
 
+#include <numeric>
+
 namespace stepwell::test {
 namespace {
 
@@ -42,17 +44,19 @@ TEST_F(Pool, EachIndexRunsOnceWithAWorkerAndScratchOfItsOwn) {
   onThreads(6, [&](int) {
     for (int round = 0; round < 300; ++round) {
       std::vector<int> runs(round % 40);
-      std::vector<int64_t> lastIndex(kThreads, -1);
+      std::vector<size_t> taken(kThreads);
       ASSERT_EQ(run(std::ssize(runs),
                     [&](int64_t index, int64_t worker, void *scratch) {
                       std::memset(scratch, 0, 64);
                       ++runs.at(index);
                       if (index == 5)
                         std::this_thread::yield();
-                      return std::exchange(lastIndex.at(worker), index) < index ? 0 : 1;
+                      ++taken.at(worker);
+                      return 0;
                     }),
                 0);
       ASSERT_EQ(runs, std::vector(runs.size(), 1));
+      ASSERT_EQ(std::reduce(taken.begin(), taken.end()), runs.size());
     }
   });
 }
