@@ -4,7 +4,6 @@
 #include "test/runtime/Support.h"
 
 #include <cstring>
-
 #include <numeric>
 
 namespace stepwell::test {
