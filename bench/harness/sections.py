@@ -12,6 +12,7 @@ from pathlib import Path
 from . import interpreter, iree, layers, machine, machine_code, processes, programs, timing, vulkan
 from .case import Case
 from .contenders import Bench, Lineup
+from .errors import BenchError
 from .matmul import Matmul, Projection
 from .results import (
     DYNAMIC,
@@ -256,7 +257,10 @@ def scaling(bench: Bench) -> None:
                 theirs = None
                 if bench.iree:
                     command = bench.iree.compile_command(source, module, iree.USUAL_FLAGS)
-                    theirs = processes.measure(command, MOST_COMPILE_RATIO * ours.seconds)
+                    try:
+                        theirs = processes.measure(command, MOST_COMPILE_RATIO * ours.seconds)
+                    except BenchError:
+                        bench.results.note(f"{IREE} does not compile {name}, {ops}")
             bench.results.compilations.append(Compilation(name, ops, ours, theirs))
 
 
