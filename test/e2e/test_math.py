@@ -30,10 +30,10 @@ BOUNDS = {
 }
 # A CPU takes these from the C library.
 OTHERS = ["acosh", "asinh", "atanh", "cbrt", "atan", "sinh", "cosh", "asin", "acos"]
-CPU_BOUNDS = BOUNDS | {"powf": 0.51, "constant power": 3, "others": 2, "f64": 4}
+CPU_BOUNDS = BOUNDS | {"powf": 0.51, "constant power": 3, "others": 2, "f64": 4, "logistic": 4}
 # A GPU may have no f64 to compute in, and has no library.
 GPU_BOUNDS = BOUNDS | {"sin": 3, "cos": 3, "tan": 5, "powf": 5, "constant power": 5}
-GPU_BOUNDS |= {"others": 5, "f64": 8}
+GPU_BOUNDS |= {"others": 5, "f64": 8, "logistic": 6}
 
 LIMITS = np.finfo(np.float32)
 SPECIAL = [0, np.inf, np.nan, LIMITS.max, LIMITS.tiny, LIMITS.smallest_subnormal, 0.5, 1, 2, 3, 2.5]
@@ -160,6 +160,21 @@ def sweeps(count, bounds):
     ]
 
 
+def logistic(name, numerator, function, ulps):
+    """Where exp overflows or its inverse is a denormal, no order of these ops is accurate."""
+    body = f"""%one = arith.constant 1.0 : f32
+          %minus = arith.negf %a0 : f32
+          %power = math.exp %minus : f32
+          %sum = arith.addf %power, %one : f32
+          %y = arith.divf {numerator}, %sum : f32"""
+
+    def calls():
+        x = sweep(2**13)
+        return [call(function, [x[~((x < -87) & (x > -800))]], ulps)]
+
+    return case(name, ["f32"], body, calls)
+
+
 def every_f16():
     return np.arange(2**16, dtype=np.uint16).view(np.float16)
 
@@ -171,6 +186,8 @@ def list_groups(bounds):
         *sweeps(2**13, bounds),
         *(constant_power(*row, bounds["constant power"]) for row in enumerate(exponents)),
         case("fpowi", ["f32", "i32"], integer_power, lambda: integer_powers(bounds["powf"])),
+        logistic("sigmoid", "%one", lambda x: 1 / (1 + np.exp(-x)), bounds["logistic"]),
+        logistic("silu", "%a0", lambda x: x / (1 + np.exp(-x)), bounds["logistic"]),
         *(unary(name, "f16", every_f16, 0.51) for name in ("exp", "tanh", "log")),
     ]
     doubles = np.linspace(-5, 5, 67)

@@ -90,6 +90,28 @@ static std::function<Term(Term)> findApproximation(Operation *op) {
       .Default([](Operation *) { return nullptr; });
 }
 
+/// A sigmoid is 1 / (1 + exp(y)), and a SiLU that or -y / (1 + exp(y)). As one function, either is
+/// a chain of half the length.
+static void approximateLogistic(arith::DivFOp quotient, bool hasFma) {
+  auto sum = quotient.getRhs().getDefiningOp<arith::AddFOp>();
+  if (!sum || !sum->hasOneUse() || !getElementTypeOrSelf(sum.getType()).isF32())
+    return;
+  unsigned side = approximate::getConstant(sum.getLhs()) == 1 ? 1 : 0;
+  auto exp = sum->getOperand(side).getDefiningOp<math::ExpOp>();
+  if (!exp || !exp->hasOneUse() || approximate::getConstant(sum->getOperand(1 - side)) != 1)
+    return;
+  Value above = quotient.getLhs();
+  auto negation = exp.getOperand().getDefiningOp<arith::NegFOp>();
+  bool isSilu = negation && negation.getOperand() == above;
+  if (!isSilu && approximate::getConstant(above) != 1)
+    return;
+  TermBuilder b(quotient, hasFma);
+  Term result = approximate::logistic(Term(b, exp.getOperand()));
+  quotient.replaceAllUsesWith((isSilu ? result * Term(b, above) : result).get());
+  for (Operation *op : std::initializer_list<Operation *>{quotient, sum, exp})
+    op->erase();
+}
+
 /// Whether the op's lowering takes only scalars. LLVM splits the vectors of its own intrinsics.
 static bool needsScalars(Operation *op) {
   return isa<math::AcoshOp, math::AsinhOp, math::AtanhOp, math::CbrtOp, math::ErfOp, math::ErfcOp,
@@ -127,6 +149,7 @@ struct ApproximateMath : impl::ApproximateMathPassBase<ApproximateMath> {
       rewriter.replaceOp(op, ValueRange{math::SinOp::create(b, op.getOperand()),
                                         math::CosOp::create(b, op.getOperand())});
     });
+    getOperation()->walk([&](arith::DivFOp op) { approximateLogistic(op, hasFma); });
     getOperation()->walk([&](Operation *op) {
       if (!isa_and_nonnull<math::MathDialect>(op->getDialect()) || isLeftToTheChip(op, target))
         return;

@@ -102,6 +102,19 @@ Term tanh(Term x) {
   return withSignOf(x, grown / (grown + 2));
 }
 
+/// exp(r) is the quotient of Padé's two cubics, whose division is then the function's own.
+Term logistic(Term x) {
+  x = clamp(x, -20, 88.9);
+  double rounder = kRounder + kBias;
+  Term rounded = multiplyAdd(x, log2e, rounder);
+  Term r = subtractLn2Times(rounded - rounder, x);
+  Term even = multiplyAdd(r * r, 1.0 / 10, 1);
+  Term odd = multiplyAdd(r * r, 1.0 / 120, 0.5);
+  Term below = multiplyAdd(-r, odd, even);
+  Term power = (rounded.reinterpret() << kFractionBits).reinterpret();
+  return below / multiplyAdd(power, multiplyAdd(r, odd, even), below);
+}
+
 Term erf(Term x) {
   Term a = atMost(abs(x), 4);
   auto [power, rest] = QuickExp(multiplyAdd(a, polynomial(a, kErf), -a));

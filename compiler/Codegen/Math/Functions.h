@@ -10,6 +10,8 @@ namespace stepwell::approximate {
 Term exp(Term x);
 Term exp2(Term x);
 Term expm1(Term x);
+/// 1 / (1 + exp(x)).
+Term logistic(Term x);
 Term tanh(Term x);
 Term erf(Term x);
 Term erfc(Term x);
