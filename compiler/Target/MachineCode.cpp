@@ -3,10 +3,12 @@
 #include "compiler/Target/Builtins.h"
 #include "compiler/Target/Link.h"
 
+#include "llvm/CodeGen/Passes.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Object/ObjectFile.h"
+#include "llvm/Pass.h"
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/Target/TargetMachine.h"
@@ -71,11 +73,27 @@ void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
       (function.hasFnAttribute(kTunedAttribute) ? tuned : plain).run(function, functions);
 }
 
+namespace {
+/// On a CPU, leaves out the pass that sinks instructions. It would move a window's arithmetic past
+/// every test for padding, and all that those load would spill. LLVM's own flag for this is global.
+struct BackendPasses : llvm::legacy::PassManager {
+  explicit BackendPasses(bool isGpu) : isGpu(isGpu) {}
+
+  void add(llvm::Pass *pass) override {
+    if (isGpu || pass->getPassID() != &llvm::MachineSinkingLegacyID)
+      return PassManager::add(pass);
+    delete pass;
+  }
+
+  bool isGpu;
+};
+} // namespace
+
 static std::string emit(llvm::Module &module, llvm::TargetMachine &machine,
                         llvm::CodeGenFileType kind) {
   llvm::SmallString<0> bytes;
   llvm::raw_svector_ostream stream(bytes);
-  llvm::legacy::PassManager passes;
+  BackendPasses passes(machine.getTargetTriple().isGPU());
   [[maybe_unused]] bool unsupported = machine.addPassesToEmitFile(passes, stream, nullptr, kind);
   assert(!unsupported);
   passes.run(module);

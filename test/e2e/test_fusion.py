@@ -83,6 +83,12 @@ def padded_depthwise_by_pixels(x, w):
     return np.einsum("nhwcij,ijc->nhwc", windows(x, (1, 2), 0), w)
 
 
+@FILE.case((1,), (7,), (19,), absolute=1e-5)
+def wide_depthwise_of_any_width(x, w):
+    padded = np.pad(x, [(0, 0), (2, 2), (3, 3), (0, 0)])
+    return np.einsum("nhwcij,ijc->nhwc", sliding_window_view(padded, (5, 7), (1, 2)), w)
+
+
 @FILE.case(prepare=lambda x: [-abs(x)])
 def padded_pooling_by_planes(x):
     return windows(x, (2, 3), -np.inf)[:, :, ::2, ::2].max((4, 5))

@@ -87,6 +87,7 @@ public:
       emitFor(b, begin, end, 1, [&](Index tile) {
         nest.walkTile(tile, hoist, [&](ArrayRef<Position> rows, Lanes lanes) {
           evaluator.preloadSquares(tensor, rows, lanes, /*prefetches=*/gathers);
+          evaluator.reduceRows(tensor, rows, lanes);
           for (const Position &row : rows) {
             if (!gathers)
               evaluator.storeResults(row, lanes);

@@ -11,6 +11,8 @@ namespace stepwell {
 
 /// A window is unrolled while its code stays this small, so that neighbours share their loads.
 constexpr int64_t kMostUnrolledCost = 100;
+/// The same for each of several rows that share their loops: 3 by 3, or one line of a larger one.
+constexpr int64_t kMostSharedUnrolledCost = 40;
 
 /// A row is kept if computing it costs this much, and it is not known to be longer than L2.
 constexpr int64_t kLeastKeptCost = 12;
@@ -72,23 +74,28 @@ void Reducer::enter(linalg::GenericOp op, Position &loops, const Range &range,
     loops[loop] = coordinate;
 }
 
-Values Reducer::runInOrder(linalg::GenericOp op, Position loops, ArrayRef<Range> ranges,
+Values Reducer::runInOrder(linalg::GenericOp op, std::vector<Position> rows, ArrayRef<Range> ranges,
                            Values running, Lanes lanes) {
   if (ranges.empty()) {
-    Values arguments = evaluator.evaluateInputs(op, loops, lanes);
-    arguments.append(running);
-    return Values(llvm::map_range(runBody(evaluator, op, loops, arguments, lanes),
-                                  [&](Value value) { return spread(b, value, lanes.count); }));
+    Values after;
+    for (const Position &loops : rows) {
+      Values arguments = evaluator.evaluateInputs(op, loops, lanes);
+      llvm::append_range(arguments, ArrayRef(running).slice(after.size(), op->getNumResults()));
+      for (Value value : runBody(evaluator, op, loops, arguments, lanes))
+        after.push_back(spread(b, value, lanes.count));
+    }
+    return after;
   }
   const Range &range = ranges.front();
   auto step = [&](Index i, ValueRange before) {
-    enter(op, loops, range, i, 1);
-    return runInOrder(op, loops, ranges.drop_front(), before, lanes);
+    for (Position &loops : rows)
+      enter(op, loops, range, i, 1);
+    return runInOrder(op, rows, ranges.drop_front(), before, lanes);
   };
   Index cost = estimateFusedCost(op);
   for (const Range &inner : ranges)
     cost = min(cost, kMostUnrolledCost + 1) * min(inner.end - inner.begin, kMostUnrolledCost + 1);
-  if (!(cost <= kMostUnrolledCost).is(true))
+  if (!(cost <= (rows.size() > 1 ? kMostSharedUnrolledCost : kMostUnrolledCost)).is(true))
     return emitFor(b, range.begin, range.end, 1, running, step);
   for (int64_t i : llvm::seq(*(range.end - range.begin).known()))
     running = step(range.begin + i, running);
@@ -180,16 +187,33 @@ Values Reducer::runOnOwnLanes(linalg::GenericOp op, Position loops, ArrayRef<Ran
   return running;
 }
 
-Values Reducer::run(linalg::GenericOp op, ArrayRef<Coordinate> loops, ArrayRef<Range> ranges,
-                    Values running, Lanes lanes, bool isAligned) {
+void Reducer::hoistInputs(linalg::GenericOp op, ArrayRef<Coordinate> loops, Lanes lanes) {
   for (OpOperand *input : op.getDpsInputOperands())
     if (!op.isScalar(input) && op.payloadUsesValueFromOperand(input))
       evaluator.hoist(input->get(), evaluator.getPosition(*input, loops, lanes.count), lanes);
+}
+
+Values Reducer::reduceTogether(linalg::GenericOp op, ArrayRef<Position> rows, ValueRange initial,
+                               Lanes lanes) {
+  if (isStaged(op) || lanes.count == 1)
+    return {};
+  for (const Position &loops : rows)
+    hoistInputs(op, loops, lanes);
+  Values running(llvm::map_range(initial, [&](Value x) { return spread(b, x, lanes.count); }));
+  // As written, a window's last loop is the one along which neighbours share their loads.
+  SmallVector<Range> ranges = getRanges(op);
+  llvm::sort(ranges, [](const Range &x, const Range &y) { return x.group < y.group; });
+  return runInOrder(op, rows.vec(), ranges, running, lanes);
+}
+
+Values Reducer::run(linalg::GenericOp op, ArrayRef<Coordinate> loops, ArrayRef<Range> ranges,
+                    Values running, Lanes lanes, bool isAligned) {
+  hoistInputs(op, loops, lanes);
   if (isAligned && lanes.count == 1 && ownLanes > 1 && plans.at(op).isVectorizable)
     return runOnOwnLanes(op, Position(loops), ranges, running);
   for (Value &value : running)
     value = spread(b, value, lanes.count);
-  return runInOrder(op, Position(loops), ranges, running, lanes);
+  return runInOrder(op, {Position(loops)}, ranges, running, lanes);
 }
 
 Values Reducer::reduce(linalg::GenericOp op, ArrayRef<Coordinate> loops, ValueRange initial,

@@ -16,6 +16,8 @@ public:
 
   Values reduce(linalg::GenericOp op, ArrayRef<Coordinate> loops, ValueRange initial,
                 Lanes lanes) override;
+  Values reduceTogether(linalg::GenericOp op, ArrayRef<Position> rows, ValueRange initial,
+                        Lanes lanes) override;
 
   /// A reduction may be staged: its longest group of loops is cut into parts, whose results wait in
   /// scratch and are combined, always in order, when they are read.
@@ -56,8 +58,9 @@ private:
   SmallVector<Range> getRanges(linalg::GenericOp op);
   void enter(linalg::GenericOp op, Position &loops, const Range &range, const Coordinate &flat,
              int64_t lanes);
-  Values runInOrder(linalg::GenericOp op, Position loops, ArrayRef<Range> ranges, Values running,
-                    Lanes lanes);
+  Values runInOrder(linalg::GenericOp op, std::vector<Position> rows, ArrayRef<Range> ranges,
+                    Values running, Lanes lanes);
+  void hoistInputs(linalg::GenericOp op, ArrayRef<Coordinate> loops, Lanes lanes);
   Values runOnOwnLanes(linalg::GenericOp op, Position loops, ArrayRef<Range> ranges,
                        Values running);
   Values run(linalg::GenericOp op, ArrayRef<Coordinate> loops, ArrayRef<Range> ranges,

@@ -152,14 +152,20 @@ Values Evaluator::evaluateInputs(linalg::GenericOp op, ArrayRef<Coordinate> loop
   return inputs;
 }
 
-Value Evaluator::computeGeneric(OpResult result, ArrayRef<Coordinate> position, Lanes lanes) {
-  auto op = cast<linalg::GenericOp>(result.getOwner());
-  Position loops = getLoops(getDestination(result), position);
+Values Evaluator::evaluateDestinations(linalg::GenericOp op, ArrayRef<Coordinate> loops,
+                                       Lanes lanes) {
   Values values;
   for (OpOperand &init : op.getDpsInitsMutable())
     values.push_back(readsDestination(init)
                          ? evaluate(init.get(), getPosition(init, loops, lanes.count), lanes)
                          : nullptr);
+  return values;
+}
+
+Value Evaluator::computeGeneric(OpResult result, ArrayRef<Coordinate> position, Lanes lanes) {
+  auto op = cast<linalg::GenericOp>(result.getOwner());
+  Position loops = getLoops(getDestination(result), position);
+  Values values = evaluateDestinations(op, loops, lanes);
   if (isKnown(loops)) {
     Values arguments = evaluateInputs(op, loops, lanes);
     arguments.append(values);
@@ -330,6 +336,32 @@ void Evaluator::hoist(Value tensor, ArrayRef<Coordinate> position, Lanes lanes) 
       evaluate(at, where, lanes);
     return !isKnown(where);
   });
+}
+
+void Evaluator::reduceRows(Value tensor, ArrayRef<Position> rows, Lanes lanes) {
+  if (rows.size() < 2)
+    return;
+  llvm::MapVector<Value, std::vector<Position>> wanted;
+  for (const Position &row : rows)
+    visit(tensor, row, lanes.count, [&](Value at, ArrayRef<Coordinate> where) {
+      Operation *op = at.getDefiningOp();
+      if (isReduction(op) && op->getNumResults() == 1 && isKnown(where) && !isUniform(where) &&
+          !lookUp(at, where, lanes))
+        wanted[at].emplace_back(where);
+      return !isReduction(op);
+    });
+  for (auto &[result, positions] : wanted) {
+    auto op = result.getDefiningOp<linalg::GenericOp>();
+    std::vector<Position> loops;
+    Values initial;
+    for (const Position &position : positions) {
+      loops.push_back(getLoops(getDestination(result), position));
+      initial.append(evaluateDestinations(op, loops.back(), lanes));
+    }
+    for (auto [position, value] :
+         llvm::zip(positions, reducer->reduceTogether(op, loops, initial, lanes)))
+      remember(result, position, lanes, value);
+  }
 }
 
 void Evaluator::preloadSquares(Value tensor, ArrayRef<Position> rows, Lanes lanes,

@@ -34,6 +34,12 @@ public:
   /// The results of `op` at `loops`, of which the reduced ones are unknown.
   virtual Values reduce(linalg::GenericOp op, ArrayRef<Coordinate> loops, ValueRange initial,
                         Lanes lanes) = 0;
+  /// The same for several elements, whose values follow one another in `initial` and in the result.
+  /// Nothing, unless they gain from sharing their loops.
+  virtual Values reduceTogether(linalg::GenericOp op, ArrayRef<Position> rows, ValueRange initial,
+                                Lanes lanes) {
+    return {};
+  }
   /// Whether an earlier grid has read the inputs of `op`, and left its results in parts.
   virtual bool isStaged(Operation *op) const = 0;
   /// Null unless a reduction has computed these elements, and kept them.
@@ -72,6 +78,9 @@ public:
   /// rows to the next and not along their lanes. It may also prefetch what the next lanes need.
   void preloadSquares(Value tensor, ArrayRef<Position> rows, Lanes lanes, bool prefetches);
 
+  /// Computes the reductions that these rows need, in loops that they share.
+  void reduceRows(Value tensor, ArrayRef<Position> rows, Lanes lanes);
+
   /// A scalar where all lanes hold the same. So do the functions below.
   Value evaluate(Value tensor, ArrayRef<Coordinate> position, Lanes lanes);
   Values evaluateInputs(linalg::GenericOp op, ArrayRef<Coordinate> loops, Lanes lanes);
@@ -105,6 +114,7 @@ private:
   void remember(Value tensor, ArrayRef<Coordinate> position, Lanes lanes, Value value);
   Value compute(Value tensor, ArrayRef<Coordinate> position, Lanes lanes);
   Value computeGeneric(OpResult result, ArrayRef<Coordinate> position, Lanes lanes);
+  Values evaluateDestinations(linalg::GenericOp op, ArrayRef<Coordinate> loops, Lanes lanes);
   Value computePad(tensor::PadOp pad, ArrayRef<Coordinate> position, Lanes lanes);
   Position getSourcePosition(Operation *view, ArrayRef<Coordinate> position, int64_t lanes);
   Position getPositionInWhole(OffsetSizeAndStrideOpInterface slice,

@@ -109,6 +109,22 @@ func.func @padded_depthwise_by_pixels(%x: tensor<2x9x11x21xf32>, %w: tensor<3x3x
 
 // -----
 
+func.func @wide_depthwise_of_any_width(%x: tensor<1x6x?x21xf32>, %w: tensor<5x7x21xf32>)
+    -> tensor<1x6x?x21xf32> {
+  %zero = arith.constant 0.0 : f32
+  %zeros = linalg.fill ins(%zero : f32) outs(%x : tensor<1x6x?x21xf32>) -> tensor<1x6x?x21xf32>
+  %padded = tensor.pad %x low[0, 2, 3, 0] high[0, 2, 3, 0] {
+  ^bb0(%n: index, %i: index, %j: index, %c: index):
+    tensor.yield %zero : f32
+  } : tensor<1x6x?x21xf32> to tensor<1x10x?x21xf32>
+  %r = linalg.depthwise_conv_2d_nhwc_hwc
+      ins(%padded, %w : tensor<1x10x?x21xf32>, tensor<5x7x21xf32>)
+      outs(%zeros : tensor<1x6x?x21xf32>) -> tensor<1x6x?x21xf32>
+  return %r : tensor<1x6x?x21xf32>
+}
+
+// -----
+
 func.func @padded_pooling_by_planes(%x: tensor<1x3x11x75xf32>) -> tensor<1x3x6x38xf32> {
   %lowest = arith.constant 0xFF800000 : f32
   %start = arith.constant dense<0xFF800000> : tensor<1x3x6x38xf32>
