@@ -101,6 +101,12 @@ for kernel, all_types in TUNED.items():
     sweep = [case for types in all_types for case in kernel_cases(types, SWEEP, "sweep_")]
     GROUPS += [Group(kernel, quick, kernel), Group(f"sweep_{kernel}", sweep, long=True)]
 
+# An rhs of a million elements, in rows of 2048 or more, comes in shallow blocks.
+STREAMED = [
+    Contraction("streamed", MATMUL, [(19, 2051, 517), (53, 2051, 517)], dynamic="*").case(),
+    Contraction("streamed_under_few_strips", MATMUL, [(23, 2064, 521)]).case(),
+]
+
 OTHER_TYPES = [
     *map(other_types, ["f16 f32 f32", "f32 bf16 f32", "f32 f32 f64", "f32 i8 f32", "i8 u8 i32"]),
     *map(other_types, ["i8 i8 i8", "i16 i16 i32", "u16 u16 i32", "i32 i32 i64", "i64 i64 i64"]),
@@ -112,6 +118,6 @@ OTHER_TYPES = [
 ]
 
 
-@on_every_device(*GROUPS, Group("other_types", OTHER_TYPES))
+@on_every_device(*GROUPS, Group("streamed", STREAMED), Group("other_types", OTHER_TYPES))
 def test_kernel(check_case, group, case, device):
     check_case(group, case, device)

@@ -75,6 +75,7 @@ private:
     Index rowBytes = max(matmul.rhs.depthStride, 1) * (kCacheLineBytes / line);
     Index least = select((matmul.m <= kShallowestBand) | equal(rowBytes % kPageBytes, 0),
                          kShallowestBand, 2 * kShallowestBand);
+    least = select(matmul.m > 2 * tile.rows, 3 * kShallowestBand, least);
     return matmul.splitDepth(clamp(matmul.machine.l1Bytes / rowBytes, least, kDeepestBand),
                              kShallowestBand, kShallowestBand);
   }

@@ -288,24 +288,32 @@ private:
     const Factor &next = strip.nextRhs;
     int64_t line = countPerLine(next.origin);
     Index column = panel * panelWidth;
-    auto addPart = [&](int64_t parts, Address start, Index step) {
-      Condition isActive = (strip.stripsLeft < parts) & isShort();
-      streams.push_back({{start.buffer, select(isActive, start.offset, next.origin.offset)},
-                         select(isActive, step, 0)});
+    auto addParts = [&](int64_t parts, Index step, function_ref<Address(Index)> locate) {
+      // With too few strips for all parts, each takes two. A kernel with dynamic strides has no
+      // register to spare for that.
+      Condition isFew = matmul.m <= parts / 2 * tile.rows;
+      Index each = isFew.known() || matmul.rhsPacking ? select(isFew, 2, 1) : 1;
+      for (int64_t i : llvm::seq(each.known().value_or(2))) {
+        Index part = strip.stripsLeft * each + i;
+        Condition isActive = (part < parts) & (each > i) & isShort();
+        Address start = locate(part);
+        streams.push_back({{start.buffer, select(isActive, start.offset, next.origin.offset)},
+                           select(isActive, step, 0)});
+      }
     };
     Index trips = strip.block.depth / tripDepth;
     if (isShort().is(false))
       return streams;
     if (matmul.rhsPacking) {
-      addPart(llvm::divideCeil(tripDepth * panelWidth, line),
-              next.at(column, 0) + strip.stripsLeft * trips * line, line);
+      addParts(llvm::divideCeil(tripDepth * panelWidth, line), line,
+               [&](Index part) { return next.at(column, 0) + part * trips * line; });
     } else if (next.wideStride.is(1)) {
       int64_t lines = llvm::divideCeil(panelWidth, line);
-      addPart(tripDepth * lines,
-              next.at(column + strip.stripsLeft % lines * line, strip.stripsLeft / lines * trips),
-              next.depthStride);
+      addParts(tripDepth * lines, next.depthStride, [&](Index part) {
+        return next.at(column + part % lines * line, part / lines * trips);
+      });
     } else if (next.depthStride.is(1)) {
-      addPart(panelWidth, next.at(column + strip.stripsLeft, 0), tripDepth);
+      addParts(panelWidth, tripDepth, [&](Index part) { return next.at(column + part, 0); });
     }
     return streams;
   }

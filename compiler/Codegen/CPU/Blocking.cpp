@@ -9,6 +9,10 @@ namespace stepwell {
 
 /// The shortest row of a strip of the lhs that is worth cutting k for.
 constexpr int64_t kShortestStripBytes = 512;
+/// An rhs this large, in rows this long, streams in from memory, in blocks of this depth.
+constexpr int64_t kStreamedElements = 1 << 20;
+constexpr int64_t kLongRow = 2048;
+constexpr int64_t kShallowDepth = 128;
 /// Tiles of columns that a thread must get for the rows to be left whole.
 constexpr int64_t kLeastOwnTiles = 4;
 /// Past this many rows, the wait for a block of the rhs is too small a part of its use to hide.
@@ -78,6 +82,10 @@ void Blocking::chooseBlocks() {
   // Nothing of the rhs is used twice under one flat strip, so each panel is read in one run.
   if (readsLhsInPlace())
     stripBytes = select(isFlat(), matmul.machine.l1Bytes / 2 / max(matmul.m, 1), stripBytes);
+  // Memory is faster in long runs, so an rhs that is read by rows comes in shallow, wide blocks.
+  Condition isShallow = Condition(canPackInPassing() && readsLhsInPlace()) & isShort() &
+                        (matmul.n >= kLongRow) & (matmul.k >= kStreamedElements / max(matmul.n, 1));
+  stripBytes = select(isShallow, kShallowDepth * operandBytes, stripBytes);
   depth = matmul.splitDepth(stripBytes / operandBytes, kShortestStripBytes / operandBytes,
                             chooseDepthUnit());
   blocks = matmul.countBlocks(depth);
@@ -87,7 +95,7 @@ void Blocking::chooseBlocks() {
   Index panels = countBlockPanels(matmul.machine.l2Bytes, panelBytes);
   // Weights that stream in from memory share L2 with their next block, and with all of the lhs.
   if ((matmul.rhsPacking || canPackInPassing()) && readsLhsInPlace())
-    panels = select(isShort(), ceilDiv(panels, 3), panels);
+    panels = select(isShort(), ceilDiv(panels, select(isShallow, 2, 3)), panels);
   Index most = ceilDiv(kMostKeptColumns, panelWidth);
   panels = select(isFlat(), most, matmul.keepsSums ? min(panels, most) : panels);
   columns = {matmul.n, ceilDiv(ceilDiv(matmul.n, panelWidth), panels),

@@ -38,6 +38,14 @@ Values getRowCorrections(Emitter &b, const CpuInstruction &instruction, const Fa
   return sums;
 }
 
+/// Hides from LLVM what `index` is made of. It would otherwise add up the parts again in each trip
+/// of a loop, and find each row from the one before.
+static Index settle(Emitter &b, Index index) {
+  if (index.known())
+    return index;
+  return {b, sw::BarrierOp::create(b, b.getIndexType(), index.get(b)).getResult()};
+}
+
 /// Adds one step along k to `sums`, which are in row-major order.
 static void emitStep(Emitter &b, const Microkernel &kernel, ArrayRef<Address> lhsRows, Index k,
                      int64_t ahead, MutableArrayRef<Value> sums) {
@@ -94,19 +102,22 @@ void Microkernel::emit(Emitter &b) const {
     sums.append(tile.vectors,
                 repeat(b, corrections.empty() ? start : add(b, start, corrections[row]), length));
 
-  // LLVM would find each row from the one before, in every trip, if it knew how they are related.
-  SmallVector<Address> lhsRows;
-  for (int64_t row : llvm::seq(tile.rows)) {
-    Address &address = lhsRows.emplace_back(lhs.at(row, 0));
-    if (unroll > 2 && !lhs.wideStride.known())
-      address.offset = {
-          b, sw::BarrierOp::create(b, b.getIndexType(), address.offset.get(b)).getResult()};
+  auto fix = [&](Index index) { return unroll > 2 ? settle(b, index) : index; };
+  Address corner = {lhs.origin.buffer, fix(lhs.origin.offset)};
+  SmallVector<Address> lhsRows = {corner};
+  for (int64_t row : llvm::seq<int64_t>(1, tile.rows)) {
+    Address &address = lhsRows.emplace_back(corner + lhs.wideStride * row);
+    if (!lhs.wideStride.known())
+      address.offset = fix(address.offset);
   }
+  auto fetches = llvm::map_to_vector(streams, [&](const PrefetchStream &stream) {
+    return PrefetchStream{{stream.start.buffer, fix(stream.start.offset)}, fix(stream.step)};
+  });
 
   int64_t tripDepth = unroll * instruction.k;
   Index trips = depth / tripDepth;
   sums = emitFor(b, 0, trips, 1, sums, [&](Index trip, ValueRange before) {
-    for (const PrefetchStream &stream : streams)
+    for (const PrefetchStream &stream : fetches)
       prefetch(b, stream.start + trip * stream.step, Cache::L2);
     Values after(before);
     for (int64_t step : llvm::seq(unroll))
