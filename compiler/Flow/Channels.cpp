@@ -32,15 +32,32 @@ static double countElements(ArrayRef<int64_t> sizes) {
   return count;
 }
 
+std::optional<Channels> findAcrossReshape(Operation *op, Value tensor, Channels channels) {
+  auto expand = dyn_cast<tensor::ExpandShapeOp>(op);
+  auto collapse = dyn_cast<tensor::CollapseShapeOp>(op);
+  if (!expand && !collapse)
+    return std::nullopt;
+  bool isExpanded = (tensor == op->getResult(0)) == static_cast<bool>(expand);
+  for (auto [i, group] : llvm::enumerate(expand ? expand.getReassociationIndices()
+                                                : collapse.getReassociationIndices())) {
+    Channels whole = {static_cast<int64_t>(i), 1};
+    Channels parts = {group.front(), std::ssize(group)};
+    if (channels == (isExpanded ? parts : whole))
+      return isExpanded ? whole : parts;
+  }
+  return std::nullopt;
+}
+
 namespace {
 
 struct Convolution {
   static std::optional<Convolution> match(Operation *op);
 
   unsigned filter;
-  /// The loops along the channels of the image and of the result. A depthwise one has one for both.
-  int64_t inner;
-  int64_t outer;
+  /// The loops along the channels of the image and of the result. A depthwise one has one for both,
+  /// and a grouped one has that and then one for each.
+  Loops inner;
+  Loops outer;
 };
 
 /// Tensors and ops that must change together to be worth it.
@@ -52,11 +69,11 @@ public:
     addConvolution(seed, *Convolution::match(seed));
     // The list grows.
     for (size_t i = 0; i < moved.size(); ++i) { // NOLINT(modernize-loop-convert)
-      auto [tensor, dimension] = moved.begin()[i];
+      auto [tensor, channels] = moved.begin()[i];
       if (Operation *producer = tensor.getDefiningOp())
-        visit(producer, tensor, dimension);
+        visit(producer, tensor, channels);
       for (Operation *user : tensor.getUsers())
-        visit(user, tensor, dimension);
+        visit(user, tensor, channels);
     }
   }
 
@@ -71,31 +88,36 @@ public:
     return gain > cost;
   }
 
-  llvm::MapVector<Value, int64_t> moved;
+  llvm::MapVector<Value, Channels> moved;
   DenseSet<Operation *> ops;
 
 private:
-  void addTensor(Value tensor, int64_t dimension) {
+  void addTensor(Value tensor, Channels channels) {
     auto type = cast<RankedTensorType>(tensor.getType());
-    bool isInnermost = llvm::all_of(type.getShape().drop_front(dimension + 1),
-                                    [](int64_t size) { return size == 1; });
+    auto isOne = [](int64_t size) { return size == 1; };
+    ArrayRef<int64_t> shape = type.getShape().drop_front(channels.first);
+    bool isInnermost = llvm::all_of(shape.drop_front(channels.count), isOne) ||
+                       llvm::all_of(shape.take_front(channels.count), isOne);
     // Ops that have nothing else in common share these, and they can be made in any layout.
     bool isBlank = isa_and_present<tensor::EmptyOp, linalg::FillOp>(tensor.getDefiningOp()) ||
                    isa_and_present<SplatElementsAttr>(findKnownData(tensor));
-    if (!isInnermost && !isBlank && type.getDimSize(dimension) != 1 && !type.getEncoding() &&
+    if (!isInnermost && !isBlank && !type.getEncoding() &&
         getStoredBits(type.getElementType()) >= 8)
-      moved.insert({tensor, dimension});
+      moved.insert({tensor, channels});
   }
 
-  void addOperand(linalg::GenericOp op, OpOperand &operand, int64_t loop) {
-    std::optional<unsigned> dimension = op.getMatchingIndexingMap(&operand).getResultPosition(
-        getAffineDimExpr(loop, op.getContext()));
-    if (!dimension)
+  void addOperand(linalg::GenericOp op, OpOperand &operand, ArrayRef<int64_t> loops) {
+    auto wanted = llvm::map_to_vector(
+        loops, [&](int64_t loop) { return getAffineDimExpr(loop, op.getContext()); });
+    ArrayRef<AffineExpr> indices = op.getMatchingIndexingMap(&operand).getResults();
+    auto found = std::ranges::search(indices, wanted);
+    if (found.empty())
       return;
+    Channels channels = {found.begin() - indices.begin(), std::ssize(loops)};
     if (op.isDpsInit(&operand))
-      addTensor(op.getTiedOpResult(&operand), *dimension);
+      addTensor(op.getTiedOpResult(&operand), channels);
     if (op.payloadUsesValueFromOperand(&operand))
-      addTensor(operand.get(), *dimension);
+      addTensor(operand.get(), channels);
   }
 
   bool admit(Operation *op) { return visited.insert(op).second && ops.insert(op).second; }
@@ -122,14 +144,21 @@ private:
       for (auto [dimension, index] : llvm::enumerate(extract.getIndices()))
         if (auto own = index.getDefiningOp<linalg::IndexOp>();
             own && std::cmp_equal(own.getDim(), loop) && admit(extract))
-          addTensor(extract.getTensor(), static_cast<int64_t>(dimension));
+          addTensor(extract.getTensor(), {static_cast<int64_t>(dimension)});
   }
 
-  void visit(Operation *op, Value tensor, int64_t dimension) {
+  void visit(Operation *op, Value tensor, Channels channels) {
     if (visited.contains(op))
       return;
     if (std::optional<Convolution> convolution = Convolution::match(op))
       return addConvolution(op, *convolution);
+    if (std::optional<Channels> across = findAcrossReshape(op, tensor, channels)) {
+      admit(op);
+      return addTensor(tensor == op->getResult(0) ? op->getOperand(0) : op->getResult(0), *across);
+    }
+    if (channels.count > 1)
+      return;
+    int64_t dimension = channels.first;
     if (auto generic = dyn_cast<linalg::GenericOp>(op)) {
       OpOperand *operand =
           tensor.getDefiningOp() == op
@@ -145,7 +174,7 @@ private:
     } else if (isWindowOfSameRank(op) && admit(op)) {
       for (Value each : llvm::concat<Value>(op->getOperands(), op->getResults()))
         if (isa<TensorType>(each.getType()))
-          addTensor(each, dimension);
+          addTensor(each, channels);
     }
   }
 
@@ -160,7 +189,6 @@ private:
   double gain = 0;
 };
 
-/// Grouped convolutions are left out: a group has too few channels.
 std::optional<Convolution> Convolution::match(Operation *op) {
   std::optional<Contraction> contraction =
       isa<linalg::GenericOp>(op) ? Contraction::matchAny(op) : std::nullopt;
@@ -185,12 +213,12 @@ std::optional<Convolution> Convolution::match(Operation *op) {
       if (!contraction->isReduction(loop))
         outer.push_back(loop);
     }
-    // With one channel, any order of the image is the same.
-    if (inner.size() <= 1 && outer.size() == 1 &&
-        contraction->getStaticSize(outer) >= kFewestChannels &&
+    bool isGrouped =
+        inner.size() == 2 && outer.size() == 2 && inner != outer && inner.front() == outer.front();
+    if ((isGrouped || (inner.size() <= 1 && outer.size() == 1)) &&
+        contraction->getStaticSize(outer.back()) >= kFewestChannels &&
         (inner != outer || findKnownData(weights)))
-      return Convolution{filter, inner.empty() ? contraction->getOp().getNumLoops() : inner.front(),
-                         outer.front()};
+      return Convolution{filter, inner, outer};
   }
   return std::nullopt;
 }

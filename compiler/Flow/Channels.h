@@ -13,14 +13,26 @@
 
 namespace stepwell {
 
+/// Adjacent dimensions that hold a tensor's channels: one, or the groups and their channels.
+struct Channels {
+  int64_t first = 0;
+  int64_t count = 1;
+
+  bool operator==(const Channels &) const = default;
+};
+
 struct ChannelPlan {
-  /// The dimension that moves to the end.
-  DenseMap<Value, int64_t> moved;
+  /// The dimensions that move to the end.
+  DenseMap<Value, Channels> moved;
   /// The ops that are to take and give such tensors.
   DenseSet<Operation *> ops;
 };
 
 ChannelPlan planChannels(func::FuncOp function);
+
+/// Where the `channels` of `tensor` are on the other side of `op`, if that is a reshape which keeps
+/// them apart from all other dimensions.
+std::optional<Channels> findAcrossReshape(Operation *op, Value tensor, Channels channels);
 
 /// The elements behind `tensor`, if the compiler has them. They may have another shape.
 ElementsAttr findKnownData(Value tensor);

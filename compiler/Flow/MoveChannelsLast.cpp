@@ -25,6 +25,14 @@ namespace stepwell {
 /// For each new dimension, the old one.
 using Order = SmallVector<int64_t>;
 
+static Order moveLast(Value value, Channels channels) {
+  auto type = dyn_cast<ShapedType>(value.getType());
+  Order order = llvm::to_vector(llvm::seq(type ? type.getRank() : 0));
+  auto *first = order.begin() + channels.first;
+  std::rotate(first, first + channels.count, order.end());
+  return order;
+}
+
 static RankedTensorType permute(Type type, const Order &order) {
   auto tensor = cast<RankedTensorType>(type);
   return tensor.clone(applyPermutation(tensor.getShape(), order));
@@ -63,6 +71,16 @@ static ElementsAttr transposeData(ElementsAttr data, RankedTensorType type, cons
   return DenseElementsAttr::getFromRawBuffer(result, {to.data(), to.size()});
 }
 
+/// The groups of a reshape, once the dimensions that they join have been given `order`.
+static ArrayAttr regroup(Emitter &b, ArrayRef<ReassociationIndices> groups, const Order &order) {
+  SmallVector<ReassociationIndices> moved = applyPermutation(groups, order);
+  int64_t next = 0;
+  for (ReassociationIndices &group : moved)
+    for (int64_t &dimension : group)
+      dimension = next++;
+  return getReassociationIndicesAttribute(b, moved);
+}
+
 namespace {
 
 class Mover {
@@ -76,12 +94,14 @@ public:
         ops.push_back(op);
     });
     for (Operation *op : ops) {
+      if (isReshape(op) && !findInSource(op))
+        continue;
       Emitter b(op->getLoc(), op);
       SmallVector<Order> orders(
           llvm::map_range(op->getResults(), [&](Value x) { return getOrder(x); }));
       TypeSwitch<Operation *>(op)
-          .Case<linalg::GenericOp, tensor::ExtractOp, tensor::PadOp>(
-              [&](auto own) { rewrite(b, own); })
+          .Case<linalg::GenericOp, tensor::ExtractOp, tensor::PadOp, tensor::ExpandShapeOp,
+                tensor::CollapseShapeOp>([&](auto own) { rewrite(b, own); })
           .Default([&](Operation *) { rewriteSlice(b, op); });
       b.setInsertionPointAfter(op);
       for (auto [result, order] : llvm::zip_equal(op->getResults(), orders))
@@ -91,11 +111,14 @@ public:
 
 private:
   Order getOrder(Value value) const {
-    auto type = dyn_cast<ShapedType>(value.getType());
-    Order order = llvm::to_vector(llvm::seq(type ? type.getRank() : 0));
-    if (auto found = plan.moved.find(value); found != plan.moved.end())
-      std::rotate(order.begin() + found->second, order.begin() + found->second + 1, order.end());
-    return order;
+    return moveLast(value, plan.moved.lookup_or(value, Channels{0, 0}));
+  }
+
+  /// The channels of a reshape's source, if those of its result move.
+  std::optional<Channels> findInSource(Operation *reshape) const {
+    auto found = plan.moved.find(reshape->getResult(0));
+    return found == plan.moved.end() ? std::nullopt
+                                     : findAcrossReshape(reshape, found->first, found->second);
   }
 
   /// `result` has been given `order`. Its users get it back as it was.
@@ -107,14 +130,14 @@ private:
     Value restored = transpose(b, result, invertPermutationVector(order));
     for (OpOperand *use : uses)
       use->set(restored);
-    plan.moved[restored] = order.back();
-    reordered[{restored, order.back()}] = result;
+    plan.moved[restored] = plan.moved.lookup(result);
+    reordered[{restored, order}] = result;
   }
 
   Value read(Emitter &b, Value tensor, const Order &order) {
     if (isIdentityPermutation(order))
       return tensor;
-    if (Value known = reordered.lookup({tensor, order.back()}))
+    if (Value known = reordered.lookup({tensor, order}))
       return known;
     auto type = cast<RankedTensorType>(tensor.getType());
     if (tensor.getDefiningOp<tensor::EmptyOp>())
@@ -128,7 +151,7 @@ private:
       return createConstant(b, transposeData(data, type, order));
     OpBuilder::InsertionGuard guard(b);
     b.setInsertionPointAfterValue(tensor);
-    return reordered[{tensor, order.back()}] = transpose(b, tensor, order);
+    return reordered[{tensor, order}] = transpose(b, tensor, order);
   }
 
   void rewrite(Emitter &b, linalg::GenericOp op) {
@@ -169,6 +192,19 @@ private:
     op->setOperands(operands);
   }
 
+  void rewrite(Emitter &b, tensor::ExpandShapeOp op) {
+    Order order = moveLast(op.getSrc(), *findInSource(op));
+    Values operands = {read(b, op.getSrc(), order)};
+    assign(op.getMixedOutputShape(), getOrder(op), op, op.getStaticOutputShapeAttrName(), operands);
+    op->setOperands(operands);
+    op.setReassociationAttr(regroup(b, op.getReassociationIndices(), order));
+  }
+
+  void rewrite(Emitter &b, tensor::CollapseShapeOp op) {
+    op.getSrcMutable().set(read(b, op.getSrc(), moveLast(op.getSrc(), *findInSource(op))));
+    op.setReassociationAttr(regroup(b, op.getReassociationIndices(), getOrder(op)));
+  }
+
   void rewriteSlice(Emitter &b, Operation *op) {
     Order order = getOrder(op->getResult(0));
     Values operands;
@@ -183,8 +219,7 @@ private:
   }
 
   ChannelPlan plan;
-  /// A tensor with the given dimension moved.
-  DenseMap<std::pair<Value, int64_t>, Value> reordered;
+  DenseMap<std::pair<Value, Order>, Value> reordered;
 };
 
 struct MoveChannelsLast : impl::MoveChannelsLastPassBase<MoveChannelsLast> {

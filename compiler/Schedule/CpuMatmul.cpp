@@ -41,7 +41,12 @@ static Loops pickLoops(const Contraction &contraction, ArrayRef<unsigned> prefer
       contraction.getGroups(), [&](const Loops &group) { return isCandidate(group.front()); });
   if (groups.empty())
     return {};
-  auto size = [&](ArrayRef<int64_t> loops) { return estimateSize(contraction, loops); };
+  auto size = [&](ArrayRef<int64_t> loops) {
+    // A dynamic size before static ones is a batch, and often 1.
+    bool isBatch = loops.size() > 1 && ShapedType::isDynamic(contraction.getStaticSize(loops)) &&
+                   ShapedType::isStatic(contraction.getStaticSize(loops.drop_front()));
+    return estimateSize(contraction, loops.drop_front(isBatch));
+  };
 
   Loops *best = nullptr;
   for (unsigned operand : preferences)
@@ -262,12 +267,28 @@ static bool isCheap(linalg::GenericOp op) {
 }
 
 /// Whether `op` can run as part of the epilogue of another contraction, which is cheaper still.
-static bool followsContraction(linalg::GenericOp op, int64_t reach = 8) {
-  return reach > 0 && llvm::any_of(op.getDpsInputs(), [&](Value input) {
-           auto above = lookThroughReshapes(input).getDefiningOp<linalg::GenericOp>();
-           return above && above->hasOneUse() &&
-                  (Contraction::match(above) || followsContraction(above, reach - 1));
-         });
+/// Paths may part and meet again on the way, as in x * sigmoid(x).
+static bool followsContraction(linalg::GenericOp op) {
+  constexpr size_t kReach = 24;
+  SetVector<Operation *> epilogue;
+  epilogue.insert(op);
+  auto isInside = [&](Operation *user) {
+    return epilogue.contains(user) || isa<tensor::DimOp>(user);
+  };
+  for (size_t i = 0; i < std::min(epilogue.size(), kReach); ++i) {
+    auto generic = dyn_cast<linalg::GenericOp>(epilogue[i]);
+    for (Value input :
+         epilogue[i]->getOperands().take_front(generic ? generic.getNumDpsInputs() : 1)) {
+      Operation *above = input.getDefiningOp();
+      if (!above || !(isa<linalg::GenericOp>(above) || isReshape(above)) ||
+          !llvm::all_of(above->getUsers(), isInside))
+        continue;
+      if (isa<linalg::GenericOp>(above) && Contraction::match(above))
+        return true;
+      epilogue.insert(above);
+    }
+  }
+  return false;
 }
 
 bool isWorthFusing(const Contraction &contraction, unsigned input, Operation *producer) {

@@ -15,6 +15,8 @@ WEIGHTS = {
     "point": floats(16, 16, 1, 1) / 4,
     "merge": floats(16, 32, 1, 1) / 6,
     "grouped": floats(16, 4, 3, 3) / 6,
+    "halves": floats(16, 8, 3, 3) / 8,
+    "wide": floats(16, 1, 5, 5) / 5,
     "line": floats(16, 16, 1, 5) / 9,
     "bias": floats(16),
     "slopes": floats(16, 1, 1),
@@ -22,6 +24,7 @@ WEIGHTS = {
     "doubled": np.array([1, 1, 2, 2], np.float32),
     "border": [0, 0, 1, 2, 0, 0, 2, 0],
     "order": integers(0, 16, 16),
+    "flat": [0, 16, -1],
     "zero": [0],
     "one": [1],
     "eight": [8],
@@ -37,6 +40,12 @@ BLOCKS = {
     "depthwise": f"{{y}} = Conv<{SAME}, group = 16>({{x}}, depthwise, bias)",
     "strided": f"{{y}} = Conv<{SAME}, group = 16, strides = [2, 2]>({{x}}, depthwise)",
     "grouped": f"{{y}} = Conv<{SAME}, group = 4>({{x}}, grouped)",
+    "halves": f"{{y}} = Conv<{SAME}, group = 2>({{x}}, halves, bias)",
+    "strided_halves": f"{{y}} = Conv<{SAME}, group = 2, strides = [1, 2]>({{x}}, halves)",
+    "gated": "{y}c = Conv<pads = [2, 2, 2, 2], group = 16>({x}, wide, bias) {y}s = Sigmoid({y}c)"
+    " {y} = Mul({y}c, {y}s)",
+    "flatten": "{y}f = Reshape({x}, flat) {y}p = Softmax<axis = 2>({y}f) {y}s = Shape({x})"
+    " {y} = Reshape({y}p, {y}s)",
     "line": "{y} = Conv<pads = [0, 2, 0, 2]>({x}, line)",
     "upward": "{y} = ConvTranspose<strides = [2, 1]>({x}, dense)",
     "max_pool": f"{{y}} = MaxPool<{SAME}, kernel_shape = [3, 3], strides = [2, 2]>({{x}})",
@@ -83,7 +92,7 @@ def list_images(stepwell, path, *flags):
 
 
 def test_only_the_ends_keep_their_layout(stepwell, save):
-    blocks = "residual", "depthwise", "concat", "leak", "mean_pool", "residual"
+    blocks = "residual", "depthwise", "concat", "halves", "leak", "mean_pool", "residual"
     images = list_images(stepwell, save(network(blocks, "2, 3, 20, 24")))
     assert images.count("2x20x24x16") >= len(blocks)
     assert images.count("2x16x20x24") == 1

@@ -12,6 +12,23 @@ func.func @softmax_with_its_neighbours(%x: !t, %y: !t) -> !t {
   return %r : !t
 }
 
+// CHECK-LABEL: func.func @columns_are_reduced_in_passes_over_rows
+// CHECK-COUNT-4: sw.dispatch
+func.func @columns_are_reduced_in_passes_over_rows(%x: !t) -> !t {
+  %r = linalg.softmax dimension(0) ins(%x : !t) outs(%x : !t) -> !t
+  return %r : !t
+}
+
+// CHECK-LABEL: func.func @gate_stays_in_the_epilogue
+// CHECK-COUNT-2: sw.dispatch
+func.func @gate_stays_in_the_epilogue(%x: !t, %w: tensor<64x64xf32>) -> !t {
+  %a = linalg.matmul ins(%x, %w : !t, tensor<64x64xf32>) outs(%x : !t) -> !t
+  %gate = math.tanh %a : !t
+  %gated = arith.mulf %a, %gate : !t
+  %r = linalg.matmul ins(%gated, %w : !t, tensor<64x64xf32>) outs(%x : !t) -> !t
+  return %r : !t
+}
+
 // CHECK-LABEL: func.func @norm
 //       CHECK:   sw.dispatch
 func.func @norm(%x: !t, %zeros: tensor<8xf32>) -> !t {

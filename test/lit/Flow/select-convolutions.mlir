@@ -19,6 +19,18 @@ func.func @pixels_are_rows_and_the_pad_is_fused(%x: tensor<2x14x14x16xf32>,
 
 // -----
 
+// CHECK-LABEL: sw.kernel @a_dynamic_batch_may_be_one
+//  CHECK-SAME:   #sw.matmul_schedule<m = [0, 1, 2], n = [3],
+func.func @a_dynamic_batch_may_be_one(%x: tensor<?x14x14x64xf32>, %w: tensor<1x1x64x32xf32>,
+                                      %y: tensor<?x7x7x32xf32>) -> tensor<?x7x7x32xf32> {
+  %r = linalg.conv_2d_nhwc_hwcf {strides = dense<2> : tensor<2xi64>}
+      ins(%x, %w : tensor<?x14x14x64xf32>, tensor<1x1x64x32xf32>)
+      outs(%y : tensor<?x7x7x32xf32>) -> tensor<?x7x7x32xf32>
+  return %r : tensor<?x7x7x32xf32>
+}
+
+// -----
+
 // CHECK-LABEL: sw.kernel @pixels_are_columns
 //  CHECK-SAME:   #sw.matmul_schedule<m = [1], n = [2, 3], k = [4, 5, 6], swapped = true,
 func.func @pixels_are_columns(%x: tensor<2x16x16x16xf32>, %w: tensor<32x16x3x3xf32>,
