@@ -19,6 +19,8 @@ constexpr int64_t kLeastOwnTiles = 4;
 constexpr int64_t kMostRowsWaitingOnMemory = 512;
 /// Tiles of rows that must use a panel to repay packing it again, or a second grid.
 constexpr int64_t kLeastSharingTiles = 16;
+/// A thread's part of a row of the result that is shorter than this shares its page with another's.
+constexpr int64_t kHalfPageBytes = 2048;
 
 /// Bounds on the sums that wait for an epilogue: a strip of them should stay in L1, and all in L2
 /// or not far from it.
@@ -112,7 +114,14 @@ void Blocking::chooseThreads() {
   constexpr int64_t kTall = 4;
   Condition isTall =
       Condition(static_cast<bool>(matmul.rhsPacking)) & (matmul.m >= matmul.n * kTall);
-  Condition splitsRows = (workers > 1) & (isTall | (allTiles < workers * kLeastOwnTiles)) &
+  // Threads that wrote parts of one page would prefetch each other's lines. Where packing is nearly
+  // free, each takes whole rows of such a result.
+  Condition isNarrow = Condition(canPackInPassing()) & (matmul.batches < workers) &
+                       (matmul.n * getElementBytes(matmul.sumType) < workers * kHalfPageBytes) &
+                       (rowTiles >= workers * kLeastSharingTiles / 2) &
+                       (matmul.m * kTall >= matmul.n);
+  Condition splitsRows = (workers > 1) &
+                         (isTall | isNarrow | (allTiles < workers * kLeastOwnTiles)) &
                          ((rowTiles >= kLeastSharingTiles) | (allTiles < workers));
 
   Index pieces = matmul.batches * columns.parts;
@@ -122,7 +131,8 @@ void Blocking::chooseThreads() {
   Index items = canPackInPassing()
                     ? clamp(rowTiles * pieces / (workers * kLeastSharingTiles), 1, kItemsPerWorker)
                     : kItemsPerWorker;
-  Index rowParts = min(ceilDiv(workers * items, pieces), rowTiles);
+  Index rowParts =
+      min(roundUp(ceilDiv(workers * items, pieces), select(isNarrow, workers, 1)), rowTiles);
   columns.parts = select(splitsRows, columns.parts, evenParts);
   rows = {rowTiles * tile.rows, select(splitsRows, rowParts, 1),
           matmul.lhs.gather ? getRowsPackedAtOnce() : tile.rows};
