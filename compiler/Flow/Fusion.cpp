@@ -286,15 +286,13 @@ private:
     return true;
   }
 
-  /// Whether loops over `axes` can go outside the root's others and still walk memory well. A GPU's
-  /// threads may each walk down a column, but a CPU is several times faster in passes over rows.
-  bool isRowOfRoot(const Kernel &kernel, Axes axes) const {
+  /// Whether loops over `axes` can go outside the root's others and still walk memory well.
+  static bool isRowOfRoot(const Kernel &kernel, Axes axes) {
     SmallVector<Axes> moving = llvm::filter_to_vector(kernel.rootDimensions, std::identity());
     auto isRow = [&](Axes dimension) { return (dimension & axes) != 0; };
     Axes all = std::accumulate(moving.begin(), moving.end(), Axes{0}, std::bit_or<>());
-    return (axes & ~all) == 0 &&
-           (std::ranges::is_partitioned(moving, isRow) ||
-            (isGpu(target) && llvm::count_if(moving, isRow) + 1 == std::ssize(moving)));
+    return (axes & ~all) == 0 && (std::ranges::is_partitioned(moving, isRow) ||
+                                  llvm::count_if(moving, isRow) + 1 == std::ssize(moving));
   }
 
   static bool readsInOrder(Operation *op) {

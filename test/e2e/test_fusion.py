@@ -63,6 +63,11 @@ def softmax_of_rows(x):
     return softmax(x, 1)
 
 
+@FILE.case((1, 3), (0, 9), (9, 0), (3001, 43), relative=1e-5)
+def softmax_of_columns(x):
+    return softmax(x, 0)
+
+
 @FILE.case(relative=1e-5)
 def softmax_of_one_long_row(x):
     return softmax(x, 1)

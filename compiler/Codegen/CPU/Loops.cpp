@@ -140,6 +140,9 @@ public:
                 [&](Index from) { add(from, min(from + kRowsAtOnce, last)); });
       });
     });
+    // A softmax or a norm of columns reads the results again for each row.
+    if (addsRows)
+      reducer.mergeParts(op);
   }
 
   /// An op whose iterations may meet in a result, or miss some of it, runs as it is written. Only

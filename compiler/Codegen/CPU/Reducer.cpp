@@ -283,6 +283,24 @@ void Reducer::addToPart(linalg::GenericOp op, Index part, Condition starts, Inde
     storeAt(evaluator.math, b, sum, base, offset, lanes);
 }
 
+void Reducer::mergeParts(linalg::GenericOp op) {
+  Stage &stage = stages[op];
+  Index count = product(evaluator.getSizes(op.getResult(0)));
+  emitFor(b, 1, stage.parts, 1, [&](Index part) {
+    emitFor(b, 0, count, kTailLanes, [&](Index first) {
+      Lanes lanes = {kTailLanes, createMask(b, kTailLanes, 0, count - first)};
+      Coordinate offset(first, 1);
+      for (auto [combiner, scratch] : llvm::zip_equal(getCombiners(op), stage.results)) {
+        Value before = loadAt(evaluator.math, b, scratch, offset, lanes);
+        Value own = loadAt(evaluator.math, b, scratch + part * count, offset, lanes);
+        storeAt(evaluator.math, b, Combiner{b, combiner}.combine(before, own), scratch, offset,
+                lanes);
+      }
+    });
+  });
+  stage.parts = min(stage.parts, 1);
+}
+
 void Reducer::allocateKeptRows() {
   for (auto &[tensor, row] : keptRows)
     row.scratch = isStaged(row.use->getOwner())

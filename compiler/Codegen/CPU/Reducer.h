@@ -29,6 +29,9 @@ public:
   void addToPart(linalg::GenericOp op, Index part, Condition starts, Index begin, Index end,
                  ArrayRef<Coordinate> position, Lanes lanes);
 
+  /// Combines the parts now, and not each time that a result is read.
+  void mergeParts(linalg::GenericOp op);
+
   /// At the start of a workgroup: makes room to keep each costly row that a reduction computes and
   /// a later op reads again, such as the exponentials of a softmax.
   void allocateKeptRows();

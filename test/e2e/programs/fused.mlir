@@ -55,6 +55,14 @@ func.func @softmax_of_rows(%x: tensor<?x?xf32>) -> tensor<?x?xf32> {
 
 // -----
 
+func.func @softmax_of_columns(%x: tensor<?x?xf32>) -> tensor<?x?xf32> {
+  %r = linalg.softmax dimension(0) ins(%x : tensor<?x?xf32>) outs(%x : tensor<?x?xf32>)
+      -> tensor<?x?xf32>
+  return %r : tensor<?x?xf32>
+}
+
+// -----
+
 func.func @softmax_of_one_long_row(%x: tensor<1x100003xf32>) -> tensor<1x100003xf32> {
   %r = linalg.softmax dimension(1) ins(%x : tensor<1x100003xf32>) outs(%x : tensor<1x100003xf32>)
       -> tensor<1x100003xf32>

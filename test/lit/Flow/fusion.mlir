@@ -12,9 +12,9 @@ func.func @softmax_with_its_neighbours(%x: !t, %y: !t) -> !t {
   return %r : !t
 }
 
-// CHECK-LABEL: func.func @columns_are_reduced_in_passes_over_rows
-// CHECK-COUNT-4: sw.dispatch
-func.func @columns_are_reduced_in_passes_over_rows(%x: !t) -> !t {
+// CHECK-LABEL: func.func @softmax_of_columns
+//       CHECK:   sw.dispatch
+func.func @softmax_of_columns(%x: !t) -> !t {
   %r = linalg.softmax dimension(0) ins(%x : !t) outs(%x : !t) -> !t
   return %r : !t
 }
