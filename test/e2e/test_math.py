@@ -2,7 +2,7 @@
 
 import functools
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
@@ -34,6 +34,7 @@ CPU_BOUNDS = BOUNDS | {"powf": 0.51, "constant power": 3, "others": 2, "f64": 4,
 # A GPU may have no f64 to compute in, and has no library.
 GPU_BOUNDS = BOUNDS | {"sin": 3, "cos": 3, "tan": 5, "powf": 5, "constant power": 5}
 GPU_BOUNDS |= {"others": 5, "f64": 8, "logistic": 6}
+FLUSHING_DRIVERS = {"lavapipe-new", "swiftshader"}
 
 LIMITS = np.finfo(np.float32)
 SPECIAL = [0, np.inf, np.nan, LIMITS.max, LIMITS.tiny, LIMITS.smallest_subnormal, 0.5, 1, 2, 3, 2.5]
@@ -208,8 +209,29 @@ def list_groups(bounds):
     ]
 
 
+def without_denormals(group):
+    """For a driver that flushes them, as Vulkan allows."""
+
+    def trim(old):
+        (expected,) = old.expected
+        arrays = [*old.inputs, expected.values]
+        # One within the error bound of the smallest normal number may round to a denormal.
+        kept = ~np.any([(x != 0) & (abs(x) < 1.001 * LIMITS.tiny) for x in arrays], axis=0)
+        *inputs, values = (x[kept] for x in arrays)
+        return Call(inputs, [WithinUlps(values, inputs, expected.ulps)])
+
+    cases = [replace(c, calls=lambda c=c: map(trim, c.calls())) for c in group.cases]
+    return replace(group, cases=cases)
+
+
 @parametrize_cases(
-    [*product(list_groups(CPU_BOUNDS), CPUS), *product(list_groups(GPU_BOUNDS), GPUS)]
+    [
+        *product(list_groups(CPU_BOUNDS), CPUS),
+        *(
+            (without_denormals(group) if gpu.driver in FLUSHING_DRIVERS else group, gpu)
+            for group, gpu in product(list_groups(GPU_BOUNDS), GPUS)
+        ),
+    ]
 )
 def test_math(check_case, group, case, device):
     check_case(group, case, device)
