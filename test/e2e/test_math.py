@@ -215,8 +215,8 @@ def without_denormals(group):
     def trim(old):
         (expected,) = old.expected
         arrays = [*old.inputs, expected.values]
-        # One within the error bound of the smallest normal number may round to a denormal.
-        kept = ~np.any([(x != 0) & (abs(x) < 1.001 * LIMITS.tiny) for x in arrays], axis=0)
+        # Just above them, one term of a sum may still be a denormal.
+        kept = ~np.any([(x != 0) & (abs(x) < 16 * LIMITS.tiny) for x in arrays], axis=0)
         *inputs, values = (x[kept] for x in arrays)
         return Call(inputs, [WithinUlps(values, inputs, expected.ulps)])
 
