@@ -16,8 +16,6 @@ namespace {
 /// Few enough rows for the hardware to follow each, and for L1 to hold if they share a set.
 constexpr int64_t kShallowestBand = 8;
 constexpr int64_t kDeepestBand = 256;
-/// Addresses this far apart share a set of L1.
-constexpr int64_t kPageBytes = 4096;
 constexpr int64_t kPrefetchLines = 4;
 
 class BandedMatmul {

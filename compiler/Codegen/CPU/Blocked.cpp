@@ -289,8 +289,8 @@ private:
     int64_t line = countPerLine(next.origin);
     Index column = panel * panelWidth;
     auto addParts = [&](int64_t parts, Index step, function_ref<Address(Index)> locate) {
-      // With too few strips for all parts, each takes two. A kernel with dynamic strides has no
-      // register to spare for that.
+      // With too few strips for all parts, each takes two. The second stream slows the loop even
+      // when it stands still, so only a constant rhs has it for a dynamic count of rows.
       Condition isFew = matmul.m <= parts / 2 * tile.rows;
       Index each = isFew.known() || matmul.rhsPacking ? select(isFew, 2, 1) : 1;
       for (int64_t i : llvm::seq(each.known().value_or(2))) {

@@ -19,8 +19,6 @@ constexpr int64_t kLeastOwnTiles = 4;
 constexpr int64_t kMostRowsWaitingOnMemory = 512;
 /// Tiles of rows that must use a panel to repay packing it again, or a second grid.
 constexpr int64_t kLeastSharingTiles = 16;
-/// A thread's part of a row of the result that is shorter than this shares its page with another's.
-constexpr int64_t kHalfPageBytes = 2048;
 
 /// Bounds on the sums that wait for an epilogue: a strip of them should stay in L1, and all in L2
 /// or not far from it.
@@ -117,7 +115,7 @@ void Blocking::chooseThreads() {
   // Threads that wrote parts of one page would prefetch each other's lines. Where packing is nearly
   // free, each takes whole rows of such a result.
   Condition isNarrow = Condition(canPackInPassing()) & (matmul.batches < workers) &
-                       (matmul.n * getElementBytes(matmul.sumType) < workers * kHalfPageBytes) &
+                       (matmul.n * getElementBytes(matmul.sumType) < workers * (kPageBytes / 2)) &
                        (rowTiles >= workers * kLeastSharingTiles / 2) &
                        (matmul.m * kTall >= matmul.n);
   Condition splitsRows = (workers > 1) &

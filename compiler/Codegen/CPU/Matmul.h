@@ -9,6 +9,9 @@
 
 namespace stepwell {
 
+/// Addresses this far apart share a set of L1, and the hardware prefetches within such a page.
+inline constexpr int64_t kPageBytes = 4096;
+
 /// An input. Its wide dimension is the rows of the lhs, or the columns of the rhs.
 struct Factor {
   Address origin;

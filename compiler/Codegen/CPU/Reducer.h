@@ -20,7 +20,7 @@ public:
                         Lanes lanes) override;
 
   /// A reduction may be staged: its longest group of loops is cut into parts, whose results wait in
-  /// scratch and are combined, always in order, when they are read.
+  /// scratch and are combined, always in order, when they are read or by `mergeParts`.
   Index getStagedLength(linalg::GenericOp op);
   void stage(linalg::GenericOp op, const Split &parts);
   bool isStaged(Operation *op) const override { return stages.contains(op); }
